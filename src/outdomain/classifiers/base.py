@@ -1,0 +1,49 @@
+"""The contract that a learner's module fulfils.
+
+    def fit(settings, training: Training, seed: int, folder: Path) -> Fit
+    def load(settings, folder: Path) -> Scorer
+
+`fit` writes what it learned into the empty `folder`, as safetensors and JSON. `load` needs nothing but that
+folder. A learner that gains from training seeds together also has
+
+    def fit_seeds(settings, training: Training, folders: Mapping[int, Path]) -> dict[int, Fit]
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from outdomain.features.rows import Rows
+
+Scorer = Callable[["Rows"], np.ndarray]
+"""Maps n rows to an (n, classes) array of probabilities."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    rows: "Rows"  # `rows.texts`, and `rows.feature(settings)` for anything computed from them
+    labels: np.ndarray  # int64 positions in `Training.classes`
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that a learner may see. The test set is not here."""
+
+    train: Examples
+    dev: Examples
+    classes: list[str]  # sorted; each occurs in `train`
+    built_on: Mapping[str, Path] = field(default_factory=dict)  # "adapted", or an ensemble's members
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a learner reports of its training."""
+
+    notes: dict[str, Any] = field(default_factory=dict)  # JSON values: epochs run, texts truncated, device
+    telling: dict[str, list[tuple[str, float]]] = field(default_factory=dict)  # a class's strongest features
+    # Set by a learner that goes on to train on the development rows: its scores for them before it did.
+    dev_scores: np.ndarray | None = None

@@ -1,0 +1,25 @@
+"""model.json: what a saved model is, and how it was trained."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+FORMAT = 1
+
+
+class Card(BaseModel):
+    format: int = FORMAT
+    version: str  # of outdomain
+    settings: dict[str, Any]  # the learner's, with its `kind`
+    seed: int
+    seeded: bool
+    classes: list[str]
+    text_column: str
+    trees_column: str | None
+    method: str  # one line for tables; it names the vectors, parser or checkpoint used
+    revisions: dict[str, str]  # checkpoint name -> commit
+    train_rows: int
+    train_seconds: float
+    notes: dict[str, Any]
+    telling: dict[str, list[tuple[str, float]]]
+    files: dict[str, str]  # path in the folder -> SHA-256

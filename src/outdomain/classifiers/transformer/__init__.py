@@ -1,0 +1,1 @@
+"""Fine-tuned and adapted Hugging Face encoders."""

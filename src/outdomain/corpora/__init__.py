@@ -1,0 +1,1 @@
+"""Labelled corpora: reading, cleaning, auditing and splitting."""

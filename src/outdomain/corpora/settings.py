@@ -1,0 +1,76 @@
+"""Where a corpus is, how it is read and how it is split."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Discriminator, Field, Tag
+
+from outdomain.settings import Download, Settings, Source
+
+
+class Classes(Settings):
+    """A source for each class: a file with a text on each line, or a folder with a text in each file."""
+
+    classes: dict[str, Source] = Field(min_length=1)
+
+
+def _shape(given: Any) -> str:
+    if isinstance(given, Classes) or (isinstance(given, dict) and "classes" in given):
+        return "<classes>"
+    is_parts = isinstance(given, Parts) or (isinstance(given, dict) and "url" not in given)
+    return "<parts>" if is_parts else "<source>"
+
+
+_OneSource = Annotated[Source, Tag("<source>")]
+_ByClass = Annotated[Classes, Tag("<classes>")]
+Part = Annotated[
+    _OneSource | _ByClass,
+    Discriminator(lambda given: "<classes>" if _shape(given) == "<classes>" else "<source>"),
+]
+
+
+class Parts(Settings):
+    """Data that comes already split."""
+
+    train: Part
+    dev: Part | None = None
+    test: Part
+
+
+Data = Annotated[_OneSource | _ByClass | Annotated[Parts, Tag("<parts>")], Discriminator(_shape)]
+
+
+class Corpus(Settings):
+    """All that decides a corpus's documents."""
+
+    data: Data
+    text: str = "text"  # a column's name, or its number from 1
+    label: str = "label"
+    group: str | None = None
+    trees: str | None = None  # a column of bracketed trees
+    pages: bool | None = None  # whether files are raw pages to clean; by default, judged from the files
+    mask: bool = False  # mask addresses and wallets in other text too: pages always are
+
+    def sources(self) -> Iterator[Path | Download]:
+        data = self.data
+        for part in (data.train, data.dev, data.test) if isinstance(data, Parts) else (data,):
+            if isinstance(part, Classes):
+                yield from part.classes.values()
+            elif part is not None:
+                yield part
+
+
+class Split(Settings):
+    """All that decides a task's split. A `fold` is one of the `folds`, or one of the `repeats`."""
+
+    kind: Literal["grouped", "given", "ordered", "shuffled"] = "grouped"
+    folds: int | None = Field(None, ge=2, le=100)  # cross-validation: each row is tested once
+    repeats: int | None = Field(None, ge=2, le=100)  # independent draws of one split
+    test_share: float = Field(0.2, gt=0, lt=1)  # of all rows
+    dev_share: float = Field(0.1, gt=0, lt=1)  # of the rows left after the test set
+    seed: int = Field(0, ge=0)
+
+    @property
+    def count(self) -> int:
+        return self.folds or self.repeats or 1

@@ -1,0 +1,35 @@
+"""The artifacts of a classification study, as evaluation and the report are handed them."""
+
+from pathlib import Path
+from typing import Any
+
+from outdomain.corpora.settings import Split
+from outdomain.settings import Settings
+
+
+class TaskFiles(Settings):
+    documents: Path  # tables.DOCUMENTS, with what reading found as JSON under the metadata key "reading"
+    split: Path  # tables.SPLITS
+    audit: Path  # JSON
+    optimism: Path  # JSON
+    settings: Split
+    published: dict[str, dict[str, float]]  # test task -> model -> a paper's accuracy, from 0 to 1
+
+
+class RunFiles(Settings):
+    """One model, trained on `task` and scored on `test`. `predictions` is absent if a job failed."""
+
+    task: str
+    test: str
+    model: str
+    seed: int
+    fold: int
+    folder: Path | None  # the saved model; predictions made elsewhere have none
+    # tables.PREDICTIONS. Its metadata has "card" (classifiers.card.Card as JSON) and "seconds" (to predict).
+    predictions: Path
+
+
+class Study(Settings):
+    tasks: dict[str, TaskFiles]
+    runs: list[RunFiles]
+    provenance: dict[str, Any]  # "config", "versions" and "data" (a hash for each source)

@@ -1,0 +1,1 @@
+"""What is computed from one text and fixed resources, with no labels."""

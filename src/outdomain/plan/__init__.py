@@ -1,0 +1,1 @@
+"""From a validated config to the jobs that the workflow must run."""

@@ -1,0 +1,42 @@
+"""The device, the cores and the progress line. Importing this needs only the standard library."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sized
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    import torch
+
+T = TypeVar("T")
+
+
+def cpus() -> int:
+    """The cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def threads() -> int:
+    """The threads that this process should use: its job's share in the workflow, else every core."""
+    return int(os.environ.get("OMP_NUM_THREADS") or cpus())
+
+
+def device() -> "torch.device":
+    """The first visible GPU, else the CPU."""
+    import torch
+
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def progress(items: Iterable[T], what: str, total: int | None = None, every: float = 20) -> Iterator[T]:
+    """Yield `items`, printing a line every `every` seconds: bars would garble when jobs share a terminal."""
+    if total is None and isinstance(items, Sized):
+        total = len(items)
+    start = last = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if (now := time.monotonic()) - last >= every and done != total:
+            last = now
+            left = f" of {total}, about {(now - start) / done * (total - done):.0f} s left" if total else ""
+            print(f"{what}: {done}{left}", file=sys.stderr, flush=True)

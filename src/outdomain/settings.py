@@ -1,0 +1,104 @@
+"""The strict base of every settings class, and the kinds of value that they share."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationInfo,
+    model_validator,
+)
+
+from outdomain.errors import suggest
+
+
+class Settings(BaseModel):
+    """Immutable settings that refuse an unknown key, naming the nearest known one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
+        return given
+
+
+def _context(info: ValidationInfo, name: str) -> Path | None:
+    return (info.context or {}).get(name)
+
+
+def _absolute(path: Path, info: ValidationInfo) -> Path:
+    base = _context(info, "folder") or Path.cwd()
+    return Path(os.path.normpath(base / path.expanduser()))
+
+
+def _existing(path: Path, info: ValidationInfo) -> Path:
+    # Only a config is checked: a saved model's settings may name training files that are long gone.
+    if _context(info, "folder") and not path.exists():
+        siblings = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+        hint = suggest(path.name, siblings) if siblings else ""
+        hint = hint if hint.startswith("Did") else "Paths are relative to the config file."
+        raise ValueError(f"{path} does not exist. {hint}")
+    return path
+
+
+def _name_or_path(value: str, info: ValidationInfo) -> str:
+    path = _absolute(Path(value), info)
+    if value.startswith((".", "/", "~")):
+        return str(_existing(path, info))
+    return str(path) if path.exists() else value
+
+
+LocalPath = Annotated[Path, AfterValidator(_absolute), AfterValidator(_existing)]
+"""A file or folder that exists, given relative to the config file and held as an absolute path."""
+
+NameOrPath = Annotated[str, Field(min_length=1), AfterValidator(_name_or_path)]
+"""A published name, or else (if it exists beside the config file) an absolute path."""
+
+Name = Annotated[str, Field(pattern=r"^\w[\w .+-]*$", max_length=80)]
+"""A user's name for a task, model or collection. It becomes a folder name."""
+
+
+class Download(Settings):
+    """A file on the web, pinned by its checksum."""
+
+    url: str = Field(pattern=r"^https?://")
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    local: str | None = None  # its place under the config's `local_copy` folder
+
+
+def _from_local_copy(source: Path | Download, info: ValidationInfo) -> Path | Download:
+    copy = _context(info, "local_copy")
+    if copy and isinstance(source, Download) and source.local:
+        return _existing(copy / source.local, info)
+    return source
+
+
+# Tags of union members are in angle brackets, which keeps them out of the places named in errors.
+Source = Annotated[
+    Annotated[LocalPath, Tag("<path>")] | Annotated[Download, Tag("<download>")],
+    Discriminator(lambda given: "<download>" if isinstance(given, dict | Download) else "<path>"),
+    AfterValidator(_from_local_copy),
+]
+
+
+class Checkpoint(Settings):
+    """A Hugging Face model. A bare string stands for its name."""
+
+    name: NameOrPath
+    revision: str | None = None
+    trust_remote_code: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given

@@ -1,0 +1,1 @@
+"""Generated stories judged by commonsense transfer and by reference-free measures."""
