@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from outdomain.settings import Download, Settings, Source
 
@@ -70,6 +70,18 @@ class Split(Settings):
     test_share: float = Field(0.2, gt=0, lt=1)  # of all rows
     dev_share: float = Field(0.1, gt=0, lt=1)  # of the rows left after the test set
     seed: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _possible(self) -> "Split":
+        if self.folds and self.repeats:
+            raise ValueError("set `folds` or `repeats`, not both")
+        if self.kind == "given" and self.count > 1:
+            raise ValueError(
+                "a given split has one fold. Set `split: grouped` to pool the parts and cut them anew"
+            )
+        if self.kind == "ordered" and self.repeats:
+            raise ValueError("an ordered split is the same at each draw. Use `folds` in place of `repeats`")
+        return self
 
     @property
     def count(self) -> int:

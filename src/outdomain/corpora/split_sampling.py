@@ -1,0 +1,103 @@
+"""Stratified draws of rows, and of units: sets of rows that must stay together.
+
+Labels and units are arrays of integers with an entry a row.
+"""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+
+def rows_wanted(rows: int, share: float) -> int:
+    return math.ceil(round(rows * share, 9))
+
+
+def hold_out_rows(labels: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
+    """Mark `share` of the rows, rounded up, in the classes' proportions. Each class keeps a row."""
+    shuffled = random.permutation(len(labels))
+    order = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    sizes = np.bincount(labels)
+    rank = np.empty(len(labels))
+    rank[order] = np.arange(len(labels)) - (np.cumsum(sizes) - sizes)[labels[order]]
+    depth = np.where(rank == sizes[labels] - 1, np.inf, (rank + 0.5) / sizes[labels])
+    chosen = shuffled[np.argsort(depth[shuffled], kind="stable")][: rows_wanted(len(labels), share)]
+    held = np.zeros(len(labels), bool)
+    held[chosen] = True
+    return held & np.isfinite(depth)
+
+
+def _contents(labels: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, list[list[tuple[int, int]]]]:
+    """Units renumbered in order of appearance, and each one's (label, rows)."""
+    numbers: dict[int, int] = {}
+    renumbered = [numbers.setdefault(unit, len(numbers)) for unit in units.tolist()]
+    contents: list[list[tuple[int, int]]] = [[] for _ in numbers]
+    for (unit, label), rows in Counter(zip(renumbered, labels.tolist(), strict=True)).items():
+        contents[unit].append((label, rows))
+    return np.array(renumbered, np.int64), contents
+
+
+def hold_out_units(
+    labels: np.ndarray, units: np.ndarray, share: float, random: np.random.Generator
+) -> np.ndarray:
+    """Mark whole units that make up about `share` of each class. Each class keeps a row."""
+    units, contents = _contents(labels, units)
+    sizes = np.bincount(labels).tolist()
+    taken = [0] * len(sizes)
+    held = np.zeros(len(contents), bool)
+
+    def take(unit: int) -> None:
+        if all(taken[label] + rows < sizes[label] for label, rows in contents[unit]):
+            held[unit] = True
+            for label, rows in contents[unit]:
+                taken[label] += rows
+
+    order = random.permutation(len(contents))
+    for unit in order.tolist():
+        # The change in the classes' squared distances from their targets, each over the class's size.
+        change = sum(
+            rows * (2 * (taken[label] - share * sizes[label]) + rows) / sizes[label]
+            for label, rows in contents[unit]
+        )
+        if change < 0:
+            take(unit)
+
+    # A class that is still absent gives its smallest unit, unless that would take too much from training.
+    unit_sizes, most = np.bincount(units), min(3 * share, 0.5 + share) * len(labels)
+    for unit in order[np.argsort(unit_sizes[order], kind="stable")].tolist():
+        if any(taken[label] == 0 for label, _ in contents[unit]) and sum(taken) + unit_sizes[unit] <= most:
+            take(unit)
+    return held[units]
+
+
+def deal_units(labels: np.ndarray, units: np.ndarray, folds: int, random: np.random.Generator) -> np.ndarray:
+    """Each row's fold. Units go, largest first, to the fold that has least of their classes.
+
+    A unit that holds the whole of a class gets -1: it is trained on in every fold.
+    """
+    units, contents = _contents(labels, units)
+    sizes, unit_sizes = np.bincount(labels), np.bincount(units)
+    shares, totals = np.zeros((len(sizes), folds)), np.zeros(folds)
+    fold_of = np.full(len(contents), -1)
+    order = random.permutation(len(contents))
+    for unit in order[np.argsort(-unit_sizes[order], kind="stable")].tolist():
+        if any(rows == sizes[label] for label, rows in contents[unit]):
+            continue
+        crowding = sum((rows * shares[label] for label, rows in contents[unit]), totals * 1e-12)
+        fold = fold_of[unit] = crowding.argmin()
+        totals[fold] += unit_sizes[unit]
+        for label, rows in contents[unit]:
+            shares[label, fold] += rows / sizes[label]
+    return fold_of[units]
+
+
+def depth_in_order(strata: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """How far through its stratum each row lies, in (0, 1). A group's rows lie together, at its first."""
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    order = np.lexsort((first[group], strata))
+    sizes = np.bincount(strata)
+    depth = np.empty(len(strata))
+    depth[order] = (np.arange(len(order)) - (np.cumsum(sizes) - sizes)[strata[order]] + 0.5) / sizes[
+        strata[order]
+    ]
+    return (np.bincount(group, depth) / np.bincount(group))[group]
