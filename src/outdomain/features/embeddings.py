@@ -1,0 +1,126 @@
+"""A frozen encoder's vector for each text."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch.nn import functional
+
+from outdomain import runtime
+from outdomain.checkpoints import fetch
+from outdomain.errors import OutdomainError
+from outdomain.features.encoders.encoder import Encoder, Pooling
+from outdomain.features.encoders.loading import gpu_memory, loading
+from outdomain.features.encoders.tokens import tokenize
+from outdomain.features.settings import Embeddings
+
+Embedded = tuple[np.ndarray, np.ndarray]
+_Embedder = Callable[[Sequence[str]], Embedded]
+
+_POOLINGS: dict[str, Pooling] = {
+    "mean": "mean",
+    "cls": "cls",
+    "pooling_mode_mean_tokens": "mean",
+    "pooling_mode_cls_token": "cls",
+}
+_PLAIN_TRANSFORMER = {
+    "do_lower_case": False,
+    "transformer_task": "feature-extraction",
+    "modality_config": {"text": {"method": "forward", "method_output_name": "last_hidden_state"}},
+    "module_output_name": "token_embeddings",
+}
+
+
+def embed(texts: Sequence[str], spec: Embeddings) -> Embedded:
+    """A float32 row a text, and whether each text was truncated."""
+    with gpu_memory():
+        return _embedder(fetch(spec.checkpoint), spec)(texts)
+
+
+@lru_cache(maxsize=1)  # a large file is embedded piece by piece
+def _embedder(folder: Path, spec: Embeddings) -> _Embedder:
+    if spec.pooling != "sentence":
+        return _pooled(folder, spec, spec.max_tokens, spec.pooling, unit=False)
+    if not (folder / "modules.json").exists():
+        raise OutdomainError(
+            f"'{spec.checkpoint.name}' is not a sentence-transformers checkpoint: it has no modules.json. "
+            "Set its pooling to mean or cls."
+        )
+    with loading(folder):
+        recipe = _plain_recipe(folder)
+    if recipe is None:
+        return _by_sentence_transformers(folder, spec)
+    window, pooling, unit = recipe
+    return _pooled(folder, spec, min(spec.max_tokens, window or spec.max_tokens), pooling, unit)
+
+
+def _pooled(folder: Path, spec: Embeddings, max_tokens: int, pooling: Pooling, unit: bool) -> _Embedder:
+    encoder = Encoder.load(folder, max_tokens, pooling, spec.checkpoint.trust_remote_code)
+    encoder.to(runtime.device())
+
+    def run(texts: Sequence[str]) -> Embedded:
+        tokens = encoder.tokenize(texts)
+        vectors = encoder.vectors(tokens)
+        return (functional.normalize(vectors) if unit else vectors).numpy(), tokens.truncated
+
+    return run
+
+
+def _plain_recipe(folder: Path) -> tuple[int | None, Pooling, bool] | None:
+    """The window, the pooling and whether to normalise, if the checkpoint asks for nothing more."""
+
+    def config(*path: str) -> Any:
+        file = folder.joinpath(*path)
+        return json.loads(file.read_bytes()) if file.exists() else {}
+
+    modules = config("modules.json")
+    kinds = [module["type"].rpartition(".")[2] for module in modules]
+    if kinds not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
+        return None
+    transformer, pooling = config("sentence_bert_config.json"), config(modules[1]["path"], "config.json")
+    general = config("config_sentence_transformers.json")
+    modes = [key for key, on in pooling.items() if key.startswith("pooling_mode_") and on]
+    mode = str(pooling.get("pooling_mode") or "+".join(modes))
+    plain = (
+        transformer
+        and all(
+            key == "max_seq_length" or _PLAIN_TRANSFORMER.get(key) == on for key, on in transformer.items()
+        )
+        and all(module["type"].startswith("sentence_transformers.") for module in modules)
+        and not (modules[0]["path"] or general.get("default_prompt_name") or general.get("truncate_dim"))
+        and not config("config.json").get("is_encoder_decoder")
+        and mode in _POOLINGS
+    )
+    return (transformer.get("max_seq_length"), _POOLINGS[mode], "Normalize" in kinds) if plain else None
+
+
+def _by_sentence_transformers(folder: Path, spec: Embeddings) -> _Embedder:
+    """Prompts, dense layers and rarer poolings are left to the library that defines them."""
+    from sentence_transformers import SentenceTransformer
+
+    with loading(folder):
+        model = SentenceTransformer(
+            str(folder),
+            device="cpu",
+            local_files_only=True,
+            trust_remote_code=spec.checkpoint.trust_remote_code,
+        )
+    model.to(runtime.device())
+    truncates = hasattr(model[0], "auto_model")  # static embeddings take a text of any length
+    if truncates:
+        model.max_seq_length = min(model.max_seq_length or spec.max_tokens, spec.max_tokens)
+    prompt = model.prompts.get(model.default_prompt_name, "")
+
+    def run(texts: Sequence[str]) -> Embedded:
+        vectors = np.asarray(model.encode(list(texts), show_progress_bar=False), dtype=np.float32)
+        truncated = np.zeros(len(texts), dtype=bool)
+        if truncates:
+            truncated = tokenize(
+                model.tokenizer, [prompt + text for text in texts], model.max_seq_length
+            ).truncated
+        return vectors.reshape(len(texts), model.get_embedding_dimension()), truncated
+
+    return run

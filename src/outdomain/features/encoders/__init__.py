@@ -1,0 +1,1 @@
+"""Hugging Face encoders, run without spending work on padding."""
