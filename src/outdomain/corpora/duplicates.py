@@ -30,10 +30,22 @@ def canonical(texts: pl.Series) -> pl.Series:
     return texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
 
 
-def words(texts: pl.Series) -> pl.Series:
-    """Each text's words in lower case, with every number written as 0."""
+def hashed_words(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """A 32-bit hash of each word of each text, ignoring case and digits, and each text's number of words."""
     masked = texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\d+", "0")
-    return masked.str.extract_all(_WORD)
+    found = pl.col("words")
+    frame = pl.DataFrame({"words": masked.str.extract_all(_WORD), "text": texts})
+    whole = pl.concat_list(pl.col("text").str.strip_chars())  # for a text of punctuation alone
+    lists = frame.select(pl.when(found.list.len() > 0).then(found).otherwise(whole)).to_series()
+    words = lists.explode()
+    vocabulary = words.unique()
+    hashes = pl.Series([zlib.crc32(word.encode()) for word in vocabulary.to_list()], dtype=pl.UInt64)
+    return words.replace_strict(vocabulary, hashes).to_numpy(), lists.list.len().to_numpy().astype(np.int64)
+
+
+def batches(texts: pl.Series) -> Iterator[pl.Series]:
+    """The texts, a few megabytes at a time."""
+    return (texts[run] for run in _runs(texts.str.len_bytes().to_numpy(), 4_000_000))
 
 
 def codes(values: pl.Series) -> np.ndarray:
@@ -47,7 +59,7 @@ def components(size: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return connected_components(graph, directed=False)[1].astype(np.int64)
 
 
-def runs_of(sizes: np.ndarray, budget: int) -> Iterator[slice]:
+def _runs(sizes: np.ndarray, budget: int) -> Iterator[slice]:
     """Cut a sequence into runs whose sizes add up to about `budget`, to bound memory."""
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes, dtype=np.int64) // budget)) + 1
     return (slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(sizes)]) if stop > start)
@@ -58,9 +70,7 @@ def families(texts: pl.Series) -> np.ndarray:
     if texts.is_empty():
         return np.zeros(0, np.int64)
     _, first, copy_of = np.unique(codes(canonical(texts)), return_index=True, return_inverse=True)
-    distinct = texts.gather(first)
-    runs = runs_of(distinct.str.len_bytes().to_numpy(), 4_000_000)
-    shingles = sparse.vstack([_shingles(distinct[run]) for run in runs], format="csr")
+    shingles = sparse.vstack([_shingles(batch) for batch in batches(texts.gather(first))], format="csr")
     return _link(shingles, _signatures(shingles))[copy_of]
 
 
@@ -73,15 +83,7 @@ def _mix(values: np.ndarray) -> np.ndarray:
 
 def _shingles(texts: pl.Series) -> sparse.csr_array:
     """A row a text, marking its hashed word pairs. Its start and end count as a word."""
-    found = pl.col("words")
-    frame = pl.DataFrame({"words": words(texts), "text": texts})
-    whole = pl.concat_list(pl.col("text").str.strip_chars())  # for a text of punctuation alone
-    lists = frame.select(pl.when(found.list.len() > 0).then(found).otherwise(whole)).to_series()
-    lengths = lists.list.len().to_numpy().astype(np.int64)
-    tokens = lists.explode()
-    vocabulary = tokens.unique()
-    hashes = pl.Series([zlib.crc32(word.encode()) for word in vocabulary.to_list()], dtype=pl.UInt64)
-    hashed = tokens.replace_strict(vocabulary, hashes).to_numpy()
+    hashed, lengths = hashed_words(texts)
     ends = np.cumsum(lengths)
     pairs = _mix(np.insert(hashed, ends - lengths, 0) << 32 | np.insert(hashed, ends, 0))
     starts = np.concatenate([[0], np.cumsum(lengths + 1)]).astype(np.int32)
@@ -96,7 +98,7 @@ def _signatures(shingles: sparse.csr_array) -> np.ndarray:
     count = _BANDS * _ROWS
     factors, offsets = _mix(np.arange(1, 2 * count + 1, dtype=np.uint64)).astype(np.uint32).reshape(2, -1)
     signatures = np.empty((count, shingles.shape[0]), np.uint32)
-    for run in runs_of(np.diff(shingles.indptr), 50_000):  # small enough to stay in the cache
+    for run in _runs(np.diff(shingles.indptr), 50_000):  # small enough to stay in the cache
         starts = shingles.indptr[run.start : run.stop + 1]
         values = shingles.indices[starts[0] : starts[-1]].astype(np.uint32)
         for row, (factor, offset) in enumerate(zip(factors | 1, offsets, strict=True)):
@@ -139,7 +141,7 @@ def _link(shingles: sparse.csr_array, signatures: np.ndarray) -> np.ndarray:
         pairs = pairs[:, (sketches[pairs[0]] == sketches[pairs[1]]).mean(axis=1) >= _PROMISING]
         totals = sizes[pairs].sum(axis=0)
         shared = np.zeros(len(totals))
-        for run in runs_of(totals, 4_000_000):
+        for run in _runs(totals, 4_000_000):
             shared[run] = np.diff(shingles[pairs[0, run]].multiply(shingles[pairs[1, run]]).indptr)
         left, right = family[pairs[:, shared >= SIMILARITY * (totals - shared) - 1e-9]]
         family = components(size, left, right)[family]

@@ -189,15 +189,15 @@ def _obstacle(documents: pl.DataFrame, rows: _Rows, settings: Split) -> str:
     if settings.kind == "grouped" and family_size.max() > group_size.max():
         row = int(family_size.argmax())
         return (
-            f"{family_size[row]} of the {len(documents)} rows are copies or near-copies of one text (the first is "
-            f"at {documents['place'][row]}), and must stay on one side, which leaves too few to test on. "
-            "Add more varied texts, or set `split: shuffled` to accept twins on both sides."
+            f"{family_size[row]} of the {len(documents)} rows are copies or near-copies of one text "
+            f"(the first is at {documents['place'][row]}), and must stay on one side, which leaves too few "
+            "to test on. Add more varied texts, or set `split: shuffled` to accept twins on both sides."
         )
     if by_group and group_size.max() > 1:
         row = int(group_size.argmax())
         return (
             f"group '{documents['group'][row]}' is too large, with {group_size[row]} of the {len(documents)} "
-            f"rows: there are {documents['group'].drop_nulls().n_unique()} groups, and each class should be in "
-            f"{needed} or more. Choose a finer `group`{fewer}, or set `split: shuffled` to ignore groups."
+            f"rows: there are {documents['group'].drop_nulls().n_unique()} groups, and each class should be "
+            f"in {needed} or more. Choose a finer `group`{fewer}, or set `split: shuffled` to ignore groups."
         )
     return too_small

@@ -1,0 +1,92 @@
+"""What in a corpus, or in its split, would make a result misleading. An audit holds no text but labels."""
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from outdomain.corpora.audit_findings import Audit, Distance, Sides
+from outdomain.corpora.duplicates import batches, canonical, codes, families, hashed_words
+
+_CONFLICTS_LISTED = 1000
+
+
+def audit(documents: pl.DataFrame, split: pl.DataFrame | None = None) -> Audit:
+    """Audit a corpus and each fold of its split. With no split, the parts that the data names are audited."""
+    rows = documents.select("id", "label", "group", "part").with_columns(
+        copy=codes(canonical(documents["text"])), family=families(documents["text"])
+    )
+    conflicts = (
+        rows.group_by("copy", maintain_order=True)
+        .agg("id", labels=pl.col("label").n_unique(), best=pl.col("label").unique_counts().max())
+        .filter(pl.col("labels") > 1)
+    )
+    family_sizes = np.bincount(rows["family"].to_numpy(), minlength=1)
+    if split is None:
+        named = (rows["part"] == "train").any() and (rows["part"] == "test").any()
+        folds = [rows] if named else []
+    else:
+        folds = [
+            rows.drop("part").join(fold.select("id", "part"), on="id", how="left", maintain_order="left")
+            for fold in split.sort("fold").partition_by("fold")
+        ]
+    counts = _word_counts(documents["text"]) if folds else None
+    return Audit(
+        rows=len(rows),
+        classes=_classes(rows),
+        groups=rows["group"].drop_nulls().n_unique(),
+        duplicates=len(rows) - rows["copy"].n_unique(),
+        near_duplicates=rows["copy"].n_unique() - rows["family"].n_unique(),
+        largest_family=int(family_sizes.max()),
+        conflicts=len(conflicts),
+        conflicting_ids=conflicts["id"].head(_CONFLICTS_LISTED).list.head(20).to_list(),
+        unavoidable_errors=int((conflicts["id"].list.len() - conflicts["best"]).sum()),
+        folds=[_sides(fold, counts) for fold in folds],
+    )
+
+
+def _classes(rows: pl.DataFrame) -> dict[str, int]:
+    return dict(rows.group_by("label").len().sort("len", "label", descending=[True, False]).rows())
+
+
+def _word_counts(texts: pl.Series) -> sparse.csr_array:
+    """(texts, words)."""
+    hashes, lengths = zip(*(hashed_words(batch) for batch in batches(texts)), strict=True)
+    words = pl.concat([pl.Series(batch, dtype=pl.UInt32) for batch in hashes])
+    vocabulary = words.unique().sort()
+    columns = words.replace_strict(vocabulary, pl.int_range(len(vocabulary), dtype=pl.Int32, eager=True))
+    starts = np.concatenate([[0], np.cumsum(np.concatenate(lengths))])
+    return sparse.csr_array((np.ones(len(words), np.float32), columns.to_numpy(), starts))
+
+
+def _sides(rows: pl.DataFrame, counts: sparse.csr_array) -> Sides:
+    train, dev, test = (rows.filter(pl.col("part") == part) for part in ("train", "dev", "test"))
+    seen = pl.concat([train, dev])
+
+    def sharing(held: pl.DataFrame, known: pl.DataFrame, tie: str) -> int:
+        return len(held.join(known, on=tie, how="semi"))
+
+    is_seen, is_test = (rows["part"].is_in(parts).to_numpy() for parts in (["train", "dev"], ["test"]))
+    mixed = np.random.default_rng(0).permutation(len(rows))
+    lengths = np.diff(counts.indptr)
+    return Sides(
+        train=_classes(train),
+        dev=_classes(dev),
+        test=_classes(test),
+        unused=len(rows) - len(seen) - len(test),
+        leaked=sharing(test, seen, "family"),
+        leaked_exactly=sharing(test, seen, "copy"),
+        test_in_trained_groups=sharing(test, seen, "group"),
+        dev_in_trained_groups=sharing(dev, train, "group"),
+        train_length=float(np.median(lengths[is_seen])),
+        test_length=float(np.median(lengths[is_test])),
+        distance=_distance(counts, is_seen, is_test),
+        distance_if_shuffled=_distance(counts, is_seen[mixed], is_test[mixed]),
+    )
+
+
+def _distance(counts: sparse.csr_array, seen: np.ndarray, test: np.ndarray) -> Distance:
+    known, new = (side.astype(np.float64) @ counts for side in (seen, test))
+    known, new = known / known.sum(), new / new.sum()
+    middle = (known + new) / 2
+    divergence = sum(side[side > 0] @ np.log2(side[side > 0] / middle[side > 0]) for side in (known, new)) / 2
+    return Distance(unseen_words=float(new[known == 0].sum()), divergence=float(divergence))

@@ -1,0 +1,125 @@
+"""An audit's findings, as data and as sentences."""
+
+from collections.abc import Iterable, Iterator
+
+from pydantic import BaseModel
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """`a, b and c`, cut short after `most` names."""
+    shown = list(names)
+    if len(shown) > most:
+        shown = [*shown[:most], f"{len(shown) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+class Distance(BaseModel):
+    """How far a test set's words are from those of the training and development rows."""
+
+    unseen_words: float  # the share of running words
+    divergence: float  # Jensen-Shannon, in bits: 0 for the same frequencies, 1 for no word in common
+
+
+class Sides(BaseModel):
+    """One fold."""
+
+    train: dict[str, int]  # label -> rows
+    dev: dict[str, int]
+    test: dict[str, int]
+    unused: int
+    leaked: int  # test rows with a twin among the training or development rows
+    leaked_exactly: int  # those whose twin is an exact duplicate
+    test_in_trained_groups: int
+    dev_in_trained_groups: int
+    train_length: float  # the median, in words
+    test_length: float
+    distance: Distance
+    distance_if_shuffled: Distance  # the yardstick: small samples differ by chance alone
+
+
+class Audit(BaseModel):
+    rows: int
+    classes: dict[str, int]  # label -> rows, largest first
+    groups: int
+    duplicates: int  # rows that repeat another, but for case and spacing
+    near_duplicates: int  # further rows that are a twin of another
+    largest_family: int
+    conflicts: int  # texts under several labels
+    conflicting_ids: list[list[str]]  # the rows of the first of these
+    unavoidable_errors: int  # rows that the conflicts force any model to get wrong
+    folds: list[Sides]
+
+    def lines(self) -> list[str]:
+        """The whole audit."""
+        return [*self.facts(), *self.warnings()]
+
+    def facts(self) -> list[str]:
+        sizes = list(self.classes.values()) or [0]
+        span = f"{sizes[-1]:,}" + (f" to {sizes[0]:,}" if sizes[0] > sizes[-1] else "")
+        groups = f", in {counted(self.groups, 'group')}" if self.groups else ""
+        classes = counted(len(self.classes), "class", "classes")
+        return [
+            f"{counted(self.rows, 'row')} in {classes} of {span} rows each{groups}.",
+            f"{counted(self.duplicates, 'exact duplicate')} and "
+            f"{counted(self.near_duplicates, 'near-duplicate')} of other rows.",
+        ]
+
+    def warnings(self) -> list[str]:
+        """What needs the user's attention."""
+        return [*self._of_corpus(), *self._of_leaks(), *self._of_classes()]
+
+    def _of_corpus(self) -> Iterator[str]:
+        if self.conflicts:
+            yield (
+                f"{counted(self.conflicts, 'text has', 'texts have')} more than one label, so no model can "
+                f"get more than {1 - self.unavoidable_errors / self.rows:.1%} of the corpus right."
+            )
+        sizes = list(self.classes.values())
+        if len(sizes) > 1 and sizes[0] >= 0.75 * self.rows:
+            yield (
+                f"Class '{next(iter(self.classes))}' has {sizes[0] / self.rows:.0%} of the rows: "
+                "read balanced accuracy and macro-F1 rather than accuracy."
+            )
+        if small := [f"'{label}' ({size})" for label, size in self.classes.items() if size < 10]:
+            yield f"Too small to learn and test well, with under 10 rows: {listed(small)}."
+        if self.largest_family > max(0.2 * self.rows, 10):
+            yield f"{self.largest_family:,} of the {self.rows:,} rows are copies or near-copies of one text."
+
+    def _of_leaks(self) -> Iterator[str]:
+        def total(finding: str) -> int:
+            return sum(getattr(fold, finding) for fold in self.folds)
+
+        over = f", counted over {len(self.folds)} folds" if len(self.folds) > 1 else ""
+        tested = f"of {sum(sum(fold.test.values()) for fold in self.folds):,} test rows"
+        if leaked := total("leaked"):
+            yield (
+                f"{leaked:,} {tested} {'has' if leaked == 1 else 'have'} a twin in training "
+                f"({total('leaked_exactly'):,} an exact one){over}."
+            )
+        if shared := total("test_in_trained_groups"):
+            yield f"Groups sit on both sides of the split: training holds the group of {shared:,} {tested}{over}."
+        elif total("dev_in_trained_groups"):
+            yield "Development rows share groups with training rows, so development scores are optimistic."
+        if unused := total("unused"):
+            yield (
+                f"{counted(unused, 'held-out row was', 'held-out rows were')} left unused{over}, "
+                "for having a twin in a group that is trained on."
+            )
+
+    def _of_classes(self) -> Iterator[str]:
+        untrained = {
+            label for fold in self.folds for label in (fold.test | fold.dev) if label not in fold.train
+        }
+        if untrained:
+            names = listed(f"'{label}'" for label in sorted(untrained))
+            yield f"Missing from training, so never predicted: {names}."
+        tested = {label for fold in self.folds for label in fold.test}
+        if tested and (untested := [f"'{label}'" for label in self.classes if label not in tested]):
+            yield (
+                f"Missing from the test set, so no figure speaks for them: {listed(untested)}. "
+                "A class needs rows, in separate groups, for both sides."
+            )
