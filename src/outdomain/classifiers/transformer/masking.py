@@ -102,7 +102,8 @@ class Masking(Objective):
             ]
         )
         # A graph needs as many answers for each batch of one shape. Spare ones count for nothing.
-        room = max(1, len(picks)) if self.encoder.device.type == "cpu" else int(CHOSEN * len(ids)) + len(rows)
+        binned = self.encoder.packs and batch.blocks[0].masked
+        room = int(CHOSEN * len(ids)) + len(rows) if binned else max(1, len(picks))
         shares = np.full(len(picks), 1 / total, dtype=np.float32)
         answers = [np.pad(part, (0, room - len(picks))) for part in (picks, ids[picks], shares)]
         fate = rng.random(len(picks))
