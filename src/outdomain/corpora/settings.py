@@ -1,10 +1,11 @@
 """Where a corpus is, how it is read and how it is split."""
 
+import codecs
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from outdomain.settings import Download, Settings, Source
 
@@ -41,7 +42,36 @@ class Parts(Settings):
 Data = Annotated[_OneSource | _ByClass | Annotated[Parts, Tag("<parts>")], Discriminator(_shape)]
 
 
-class Corpus(Settings):
+class Reading(Settings):
+    """How a file is read. Whatever is left out is judged from the file."""
+
+    sheet: str | None = None  # a workbook's sheet: its name, or its number from 1
+    separator: str | None = Field(None, pattern=r'^[^"\r\n]$')  # one character, or "tab"
+    quoting: bool | None = None  # false where quotes are ordinary characters
+    encoding: str | None = None
+    header: bool | Annotated[int, Field(ge=1)] | None = None  # its line; true for the first, false for none
+
+    @field_validator("separator", mode="before")
+    @classmethod
+    def _tab(cls, given: Any) -> Any:
+        return "\t" if given in ("tab", "\\t") else given
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        try:
+            "a".encode(given)
+        except LookupError:
+            raise ValueError(f"unknown encoding '{given}'. Examples: utf-8, cp1251, shift_jis.") from None
+        return codecs.lookup(given).name
+
+
+_PART_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
+
+
+class Corpus(Reading):
     """All that decides a corpus's documents."""
 
     data: Data
@@ -51,6 +81,24 @@ class Corpus(Settings):
     trees: str | None = None  # a column of bracketed trees
     pages: bool | None = None  # whether files are raw pages to clean; by default, judged from the files
     mask: bool = False  # mask addresses and wallets in other text too: pages always are
+
+    @field_validator("data")
+    @classmethod
+    def _folder_of_parts(cls, data: Any) -> Any:
+        """In a folder that holds `train` and `test`, those are parts and not classes."""
+        if not isinstance(data, Path) or not data.is_dir():
+            return data
+        entries = [entry for entry in data.iterdir() if entry.stem.lower() in _PART_NAMES]
+        parts = {_PART_NAMES[entry.stem.lower()]: entry for entry in entries}
+        if not {"train", "test"} <= parts.keys():
+            return data
+        others = [entry for entry in data.iterdir() if entry.is_dir() and entry not in entries]
+        if len(parts) < len(entries) or any(not entry.name.startswith((".", "__")) for entry in others):
+            raise ValueError(
+                f"{data} holds parts beside other data. Name them, as {{train: ..., test: ...}}, "
+                "or, if they are classes, as {classes: {name: ...}}."
+            )
+        return Parts.model_validate(parts)
 
     def sources(self) -> Iterator[Path | Download]:
         data = self.data

@@ -1,0 +1,275 @@
+"""From a corpus's files to its documents: rows of text and label, in file order, duplicates included."""
+
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from pathlib import Path
+
+import polars as pl
+
+from outdomain import tables
+from outdomain.corpora import limits, pages
+from outdomain.corpora.delimited import read_lines
+from outdomain.corpora.findings import PLACES_KEPT, Findings
+from outdomain.corpora.folders import entries, files_under, natural
+from outdomain.corpora.grid import Scan
+from outdomain.corpora.labels import check_count, check_labels, merge_spellings
+from outdomain.corpora.masking import mask
+from outdomain.corpora.reader import Table, batches, collect, is_table, read_table, tidy_texts
+from outdomain.corpora.settings import Classes, Corpus, Parts, Reading
+from outdomain.corpora.text import read_text, shown, suffix
+from outdomain.downloads import locate
+from outdomain.errors import OutdomainError
+from outdomain.settings import Download
+
+_ROWS = pl.Schema({name: dtype for name, dtype in tables.DOCUMENTS.items() if name != "text_id"})
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    name: str  # from the corpus's folder down, so that ids do not depend on where it is
+    part: str | None
+    label: str | None  # None where a column holds the labels
+    whole: bool = False  # it is one text or one page, not rows
+
+
+def _class_files(source: Path, name: str, part: str | None, label: str, findings: Findings) -> list[_File]:
+    if not source.is_dir():
+        return [_File(source, name, part, label)]
+    paths = files_under(source, findings, f"{name}/")
+    if not paths:
+        findings.skip("folder with no text file", [name])
+    return [
+        _File(path, f"{name}/{shown(path.relative_to(source).as_posix())}", part, label, not is_table(path))
+        for path in paths
+    ]
+
+
+def _list_files(data: Path | Download | Classes, part: str | None, findings: Findings) -> list[_File]:
+    prefix = f"{part}/" if part else ""
+    if isinstance(data, Classes):
+        classes = [(locate(data.classes[label]), label, label) for label in sorted(data.classes, key=natural)]
+    elif not (path := locate(data)).is_dir():
+        return [_File(path, prefix + shown(path.name), part, None)]
+    else:
+        found = entries(path, findings, prefix)
+        if folders := [entry for entry in found if entry.is_dir()]:
+            loose = [prefix + shown(entry.name) for entry in found if entry not in folders]
+            findings.skip("file outside the class folders", loose, len(loose))
+            classes = [(folder, shown(folder.name), shown(folder.name)) for folder in folders]
+        else:
+            stems = [Path(shown(entry.name).removesuffix(".gz")).stem for entry in found]
+            classes = [(entry, shown(entry.name), stem) for entry, stem in zip(found, stems, strict=True)]
+    return [
+        file
+        for source, name, label in classes
+        for file in _class_files(source, prefix + name, part, label, findings)
+    ]
+
+
+@dataclass
+class _Reader:
+    corpus: Corpus
+    findings: Findings = field(default_factory=Findings)
+    allowance: limits.Allowance = field(default_factory=limits.Allowance)
+    from_column: bool = False  # whether labels came from a column
+
+    def table(self, file: _File) -> pl.DataFrame:
+        corpus, plain = self.corpus, file.label is not None and not is_table(file.path)
+        chosen = {"label": None if file.label else corpus.label, "group": corpus.group, "trees": corpus.trees}
+        scan = Scan(file.name, corpus, [corpus.text, *filter(None, chosen.values())], self.findings)
+        if file.label and not plain:
+            scan.expect = [*scan.expect, corpus.label]
+        table = collect(batches(file.path, scan, read_lines if plain else None), scan, self.allowance, True)
+        # Tables in a folder are a class each, unless they hold their own labels.
+        if file.label and not plain and not isinstance(self._data(file), Classes) and table.has(corpus.label):
+            chosen["label"] = corpus.label
+        self.from_column |= bool(chosen["label"])
+        texts = table.text_series("text" if plain else corpus.text)
+        columns = {key: table.series(name, key) for key, name in chosen.items() if name}
+        if "label" in columns and columns["label"].name == table.series(corpus.text).name:
+            raise OutdomainError(f"{file.name}: `text` and `label` name the same column. Change one.")
+        record = pl.int_range(1, pl.len() + 1).cast(pl.String)
+        place = pl.lit(f"{file.name}, {scan.unit} ") + pl.col("line").cast(pl.String)
+        prefix = f"{file.name}#" if file.label else f"{file.part}/" if file.part else ""
+        frame = pl.DataFrame({"text": texts, "line": table.lines, **columns})
+        return _filled(
+            frame.rename({"trees": "tree"}, strict=False).with_columns(
+                id=pl.lit(prefix) + record,
+                place=place if plain or scan.unit == "record" else place + " (record " + record + ")",
+            ),
+            label=file.label,
+            part=file.part,
+        )
+
+    def _data(self, file: _File) -> object:
+        return getattr(self.corpus.data, file.part) if file.part else self.corpus.data
+
+    def contents(self, files: list[_File]) -> list[tuple[_File, str]]:
+        read = []
+        for file in files:
+            content = read_text(file.path, self.corpus.encoding, errors="replace")
+            self.allowance.spend(file.name, 1, len(content))
+            if content.count("\0") + content.count("\ufffd") > max(3, len(content) / 10):
+                self.findings.skip("not text in a known encoding", [file.name])
+                continue
+            if "\ufffd" in content:
+                self.findings.note("Some files hold bytes that are not text, which became U+FFFD.")
+            read.append((file, content))
+        return read
+
+    def whole_files(self, files: list[_File]) -> tuple[pl.DataFrame, bool]:
+        """A row for each document, or for each paragraph if they are pages."""
+        if column := self.corpus.group or self.corpus.trees:
+            raise OutdomainError(
+                f"A folder of texts has no column '{column}'. Remove that setting, or use a table. "
+                "The paragraphs of a page are grouped without it."
+            )
+        contents = self.contents(files)
+        html = [suffix(file.path) in (".html", ".htm") or pages.is_html(text) for file, text in contents]
+        as_pages = self.corpus.pages
+        if as_pages is None:
+            # One answer for the whole corpus: cleaning some classes and not others would give them away.
+            raw = sum(markup or pages.is_dump(text) for markup, (_, text) in zip(html, contents, strict=True))
+            as_pages = 2 * raw > len(contents)
+        rows: list[tuple[str | None, ...]] = []
+        for markup, (file, content) in zip(html, contents, strict=True):
+            if not as_pages:
+                text = pages.visible_text(content) if markup else content
+                rows.append((file.name, text, file.label, None, file.part, file.name, None))
+                continue
+            kept, dropped = pages.paragraphs(content, markup)
+            for reason, count in dropped.items():
+                self.findings.skip(reason, [file.name], count)
+            self.findings.skip("page with no paragraph", [file.name], not kept)
+            self.allowance.spend(file.name, len(kept), 0)
+            rows += [
+                (
+                    f"{file.name}#{n}",
+                    text,
+                    file.label,
+                    file.name,
+                    file.part,
+                    f"{file.name}, paragraph {n}",
+                    None,
+                )
+                for n, text in enumerate(kept, 1)
+            ]
+        frame = pl.DataFrame(rows, schema=_ROWS, orient="row")
+        return frame.with_columns(text=tidy_texts(frame["text"], frame["place"].__getitem__)), as_pages
+
+    def drop(self, frame: pl.DataFrame, unwanted: pl.Expr, reason: str) -> pl.DataFrame:
+        gone = frame.select(unwanted).to_series()
+        places = frame["place"].filter(gone)
+        self.findings.skip(reason, places.head(PLACES_KEPT), len(places))
+        return frame.filter(~gone) if len(places) else frame
+
+    def without_copies(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Join mirror pages into one group, then drop the paragraphs that a class already has."""
+        frame = frame.with_columns(key=pages.likeness(pl.col("text")))
+        groups = pages.mirror_groups(frame["group"].to_list(), frame["key"].to_list())
+        if mirrors := {page: first for page, first in groups.items() if page != first}:
+            self.findings.note(f"{len(mirrors):,} pages mirror another page, and share its group.")
+            frame = frame.with_columns(pl.col("group").replace(mirrors))
+        copy = ~pl.struct("part", "label", "key").is_first_distinct()
+        return self.drop(frame, copy, "copy of another paragraph but for digits and case").drop("key")
+
+
+def _filled(frame: pl.DataFrame, **constants: str | None) -> pl.DataFrame:
+    return frame.select(
+        name if name in frame.columns else pl.lit(constants.get(name), pl.String).alias(name)
+        for name in _ROWS
+    )
+
+
+def _blank_as_null(name: str) -> pl.Expr:
+    return pl.when(pl.col(name).str.contains(r"\S")).then(name)
+
+
+def text_ids(texts: list[str], trees: list[str | None]) -> list[str]:
+    keys = (text if tree is None else f"{text}\0{tree}" for text, tree in zip(texts, trees, strict=True))
+    return [blake2b(key.encode(), digest_size=12).hexdigest() for key in keys]
+
+
+def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, Findings]:
+    """A corpus's documents, in the schema `tables.DOCUMENTS`, and what was found on the way."""
+    reader, data = _Reader(corpus), corpus.data
+    findings = reader.findings
+    parts = (
+        {"train": data.train, "dev": data.dev, "test": data.test} if isinstance(data, Parts) else {None: data}
+    )
+    files = [file for part, source in parts.items() if source for file in _list_files(source, part, findings)]
+    names = ", ".join(dict.fromkeys(shown(locate(source).name) for source in corpus.sources()))
+    if corpus.pages and not any(file.whole for file in files):
+        raise OutdomainError(f"{names}: `pages` needs a folder for each class, with a file for each page.")
+
+    frames, ways, as_pages = [reader.table(file) for file in files if not file.whole], [], False
+    if frames:
+        ways.append("a table" if reader.from_column else "a file for each class, with a text in each row")
+    if whole := [file for file in files if file.whole]:
+        frame, as_pages = reader.whole_files(whole)
+        frames.append(frame)
+        ways.append(
+            "raw pages, cleaned into paragraphs and masked (`pages: false` keeps each file whole)"
+            if as_pages
+            else "documents, each file one text (`pages: true` cleans them as web pages)"
+        )
+    findings.how = f"Read as {' and as '.join(ways)}."
+    frame = pl.concat([_ROWS.to_frame(), *frames]).with_columns(
+        map(_blank_as_null, ("label", "group", "tree"))
+    )
+    frame = reader.drop(frame, pl.col("text") == "", "empty text")
+    frame = reader.drop(frame, pl.col("label").is_null(), "unlabelled")
+    for part, source in parts.items():
+        if source and not frame["part"].eq_missing(part).any():
+            why = " ".join(findings.lines()) or "There is nothing below the header."
+            raise OutdomainError(f"{names}: {part or 'the data'} has no row with a text and a label. {why}")
+
+    column = f"Column '{corpus.label}' of {names}" if reader.from_column else names
+    if not reader.from_column and len(files) >= 20 and not whole and frame.height < 2 * len(files):
+        raise OutdomainError(
+            f"{names} has a text in each file, but no classes. Make a subfolder for each class."
+        )
+    check_count(frame["label"], column)
+    trusted = frame["label"].filter(frame["part"].ne_missing("test"))
+    labels, findings.merged = merge_spellings(frame["label"], trusted)
+    check_labels(labels, frame["place"], column, findings)
+    frame = frame.with_columns(label=labels)
+    if corpus.group:
+        frame = frame.with_columns(group=merge_spellings(frame["group"])[0])
+        if loose := frame["group"].null_count():
+            findings.flags.append(f"{loose:,} rows have no group, and are taken as independent.")
+    findings.rows = frame.height
+    if as_pages or corpus.mask:
+        frame = frame.with_columns(mask(pl.col("text")), mask(pl.col("tree")))
+    if as_pages:
+        paged = pl.col("group").is_not_null()
+        frame = pl.concat([frame.filter(~paged), reader.without_copies(frame.filter(paged))])
+    ids = pl.Series(text_ids(frame["text"].to_list(), frame["tree"].to_list()), dtype=pl.String)
+    return frame.with_columns(text_id=ids).select(tables.DOCUMENTS.names()), findings
+
+
+def write_documents(corpus: Corpus, path: Path | str) -> Findings:
+    """Write the documents as parquet, with the findings as JSON under the metadata key `reading`."""
+    frame, findings = read_corpus(corpus)
+    tables.write(frame, path, tables.DOCUMENTS, {"reading": findings.model_dump_json()})
+    return findings
+
+
+def _text_column(table: Table, text: str) -> str:
+    return table.columns[0] if len(table.columns) == 1 else text
+
+
+def read_texts(source: Path | Download, text: str = "text", reading: Reading | None = None) -> list[str]:
+    """Unlabelled text: a table's column, a file's lines or a folder's files. Empty texts are left out."""
+    path = locate(source)
+    if not path.is_dir():
+        table = read_table(path, reading, [text])
+        return list(filter(None, table.texts(_text_column(table, text))))
+    reader = _Reader(Corpus.model_construct(data=path, encoding=reading and reading.encoding))
+    files = _class_files(path, shown(path.name), None, "", reader.findings)
+    frame, as_pages = reader.whole_files([file for file in files if file.whole])
+    if as_pages:
+        frame = reader.without_copies(frame.with_columns(mask(pl.col("text"))))
+    rows = [row for file in files if not file.whole for row in read_texts(file.path, text, reading)]
+    return rows + list(filter(None, frame["text"]))

@@ -1,0 +1,52 @@
+"""What reading a corpus left out, changed or found doubtful. It quotes labels, but no text."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from pydantic import BaseModel
+
+PLACES_KEPT = 20
+
+
+class Skipped(BaseModel):
+    reason: str
+    count: int = 0
+    places: list[str] = []  # the first few
+
+
+class Findings(BaseModel):
+    how: str = ""  # the way that the data was read
+    rows: int = 0  # usable ones, before any de-duplication
+    skipped: list[Skipped] = []
+    merged: dict[str, list[str]] = {}  # a label -> its other spellings
+    flags: list[str] = []  # what the user should check
+    notes: list[str] = []
+
+    def skip(self, reason: str, places: Iterable[str], count: int = 1) -> None:
+        if not count:
+            return
+        entry = next((entry for entry in self.skipped if entry.reason == reason), None)
+        if entry is None:
+            self.skipped.append(entry := Skipped(reason=reason))
+        entry.count += count
+        entry.places += islice(places, PLACES_KEPT - len(entry.places))
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def lines(self) -> list[str]:
+        """A sentence for each finding."""
+        lines = [f"Check: {flag}" for flag in self.flags]
+        for entry in self.skipped:
+            more = "; ..." if entry.count > len(entry.places[:3]) else ""
+            lines.append(f"Skipped {entry.count:,} ({entry.reason}): {'; '.join(entry.places[:3])}{more}")
+        lines += [f"Merged {listed(others)} into '{label}'." for label, others in self.merged.items()]
+        return lines + self.notes
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Names for a message: quoted, and cut short where they are long or many."""
+    first = list(islice(names, most + 1))
+    shown = [repr(name if len(name) <= 40 else name[:37] + "...") for name in first[:most]]
+    return ", ".join(shown + ["..."] * (len(first) > most))

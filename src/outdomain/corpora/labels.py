@@ -1,0 +1,91 @@
+"""Labels: merging the spellings of one, and catching a column that cannot be a corpus's classes."""
+
+import re
+from collections import Counter
+
+import polars as pl
+
+from outdomain.corpora import limits
+from outdomain.corpora.findings import Findings, listed
+from outdomain.corpora.text import fold, shown
+from outdomain.errors import OutdomainError
+
+_LIST = re.compile(r"""\[\s*(["'].*["']|-?\d+)\s*,.*\]""", re.DOTALL)
+_JOINED = re.compile(r"\s*[,;|+&/\n]\s*")
+_ERRORS = frozenset(("#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!"))
+
+
+def _counts(values: pl.Series) -> dict[str, int]:
+    counted = values.drop_nulls().to_frame("value").group_by("value", maintain_order=True).len()
+    return dict(counted.iter_rows())
+
+
+def merge_spellings(
+    values: pl.Series, trusted: pl.Series | None = None
+) -> tuple[pl.Series, dict[str, list[str]]]:
+    """Give values that differ only in case or spacing their commonest spelling (among `trusted`, if any)."""
+    counts = _counts(values)
+    preferred = counts if trusted is None else _counts(trusted)
+    spellings: dict[str, list[str]] = {}
+    for value in counts:
+        spellings.setdefault(fold(value), []).append(value)
+    chosen, merged = {}, {}
+    for alike in spellings.values():
+        best = max(alike, key=lambda value: (preferred.get(value, 0), value == value.strip()))
+        best = " ".join(shown(best).split())
+        if others := [value for value in alike if value != best]:
+            chosen |= dict.fromkeys(others, best)
+            if len(alike) > 1:
+                merged[best] = others
+    return values.replace(chosen) if chosen else values, merged
+
+
+def check_count(labels: pl.Series, column: str) -> None:
+    """Refuse ids, and more classes than the limit. This is quick, however many there are."""
+    rows, classes = len(labels), labels.n_unique()
+    if rows >= 20 and classes > 0.9 * rows:
+        raise OutdomainError(
+            f"{column} looks like ids or free text, not classes: it has {classes:,} values in {rows:,} rows. "
+            "Set `label` to the column that holds the classes."
+        )
+    if classes > limits.CLASSES:
+        raise OutdomainError(
+            f"{column} has {classes:,} classes, over the limit of {limits.CLASSES:,}. Merge the rare ones."
+        )
+
+
+def check_labels(labels: pl.Series, places: pl.Series, column: str, findings: Findings) -> None:
+    """Refuse what cannot be learned from, and flag what may be a slip. `column` says where labels are from."""
+    counts = Counter(_counts(labels))
+    if lists := [label for label in counts if _LIST.fullmatch(label)]:
+        raise OutdomainError(
+            f"{places.filter(labels == lists[0])[0]} has several labels, {listed(lists[:1])}. "
+            "Multi-label data is not supported: keep one label a row, or make a task for each label."
+        )
+    if len(counts) == 1:
+        raise OutdomainError(
+            f"{column} has a single class, {listed(counts)}, and at least two are needed. "
+            "Check `label`, or add rows of another class."
+        )
+    folded = {fold(label) for label in counts}
+    parts = {label: _JOINED.split(fold(label)) for label in counts}
+    joined = [label for label, names in parts.items() if len(names) > 1 and not folded.isdisjoint(names)]
+    doubts = {
+        "seem to be multi-label cells, and each was taken as a class of its own": joined,
+        "are spreadsheet errors": [label for label in counts if fold(label) in _ERRORS],
+        "differ only in punctuation or in how a number is written, and were kept apart": _alike(counts),
+    }
+    if len(labels) >= 20:
+        doubts["have one row each"] = [label for label, count in counts.items() if count == 1]
+    elif len(counts) == len(labels) > 4:
+        doubts["are all different, and look like ids"] = list(counts)
+    findings.flags += [f"labels {listed(found)} {doubt}." for doubt, found in doubts.items() if found]
+
+
+def _alike(counts: Counter[str]) -> list[str]:
+    def bare(label: str) -> str:
+        text = re.sub(r"(?<=\d)\.0+$", "", fold(label))
+        return re.sub(r"(?<=\D)[\s._-]+|\.$", "", text)
+
+    shapes = Counter(map(bare, counts))
+    return sorted((label for label in counts if shapes[bare(label)] > 1), key=bare)

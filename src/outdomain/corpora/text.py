@@ -1,0 +1,111 @@
+"""From a file's bytes to tidy text."""
+
+import gzip
+import io
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+from charset_normalizer import from_bytes
+
+from outdomain.corpora import limits
+from outdomain.downloads import locate
+from outdomain.errors import OutdomainError
+from outdomain.settings import Download
+
+# In order of trust. UTF-16 matches only with its mark, and next to no other text is valid UTF-8.
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
+_BLOCK = 2**18
+
+
+def suffix(path: Path) -> str:
+    """The suffix that tells a file's format: `.csv` for `Mail.CSV.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def shown(name: str) -> str:
+    """A file's name as valid text, spelt the same on every system."""
+    return unicodedata.normalize("NFC", name.encode(errors="surrogateescape").decode(errors="replace"))
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[Any]:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield file
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise OutdomainError(f"Cannot read {path}: {cause}.") from error
+
+
+def _encoding(sample: bytes) -> str | None:
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
+    possible = {name for match in matches for name in match.could_be_from_charset}
+    return next((name for name in _ENCODINGS if name in possible), None)
+
+
+def _telling_block(file: IO[bytes]) -> bytes:
+    """The first block that is not plain ASCII, ending on a whole character."""
+    for _ in range(limits.BYTES // _BLOCK):
+        block = file.read(_BLOCK)
+        if not block or not block.isascii():
+            while block[-1:] >= b"\x80" and len(block) < 2 * _BLOCK and (more := file.read(2)):
+                block += more
+            return block
+    return b""
+
+
+def _undecodable(path: Path) -> OutdomainError:
+    return OutdomainError(
+        f"{shown(path.name)} is not text in one known encoding. "
+        "Save it as UTF-8, or set `encoding` (such as utf-16-le, cp1251 or shift_jis)."
+    )
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None = None) -> Iterator[io.TextIOWrapper]:
+    """Stream a file, with its line ends as they are and without its byte-order mark."""
+    with open_bytes(path) as file:
+        if not (encoding := encoding or _encoding(_telling_block(file))):
+            raise _undecodable(path)
+        file.seek(0)
+        try:
+            stream = io.TextIOWrapper(file, encoding, newline="")
+            start = stream.read(200)
+            if start.count("\0") > max(3, len(start) / 3):
+                raise _undecodable(path)
+            stream.seek(0)
+            stream.read(start.startswith("\ufeff"))
+            yield stream
+        except UnicodeError as error:
+            raise _undecodable(path) from error
+
+
+def read_text(source: Path | Download, encoding: str | None = None, errors: str = "strict") -> str:
+    """A whole text file, with `\\n` for its line ends."""
+    path = locate(source)
+    with open_bytes(path) as file:
+        data = file.read(_BLOCK)  # asking for the limit at once would allocate it, for each small file
+        data += file.read(limits.WHOLE_FILE) if len(data) == _BLOCK else b""
+    if len(data) > limits.WHOLE_FILE:
+        raise OutdomainError(f"{path} is over the limit of {limits.WHOLE_FILE >> 20} MB. Cut it into parts.")
+    try:
+        text = data.decode(encoding or _encoding(data) or "utf-8", errors)
+    except UnicodeError as error:
+        raise _undecodable(path) from error
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def tidy(texts: pl.Expr) -> pl.Expr:
+    """Remove the differences between texts that come from how they were saved. A missing text is empty."""
+    plain = {"\r\n": "\n", "\r": "\n", "\xa0": " ", "\0": "", "\ufeff": ""}
+    return texts.fill_null("").str.replace_many(plain, leftmost=True).str.normalize("NFC").str.strip_chars()
+
+
+def fold(name: str) -> str:
+    """What two spellings of one name share: all but case, spacing and the width of letters."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
