@@ -14,6 +14,7 @@ from outdomain.settings import Checkpoint, Download, Name, Settings, Source
 AUTHORED = "authored"  # the name under which the authored stories appear among the collections
 LANGUAGE_MODEL = "openai-community/gpt2"
 ENCODER = "sentence-transformers/all-distilroberta-v1"
+OBJECT_TOKENS = 3
 GENRES = ("fiction", "comedy", "fantasy", "mystery", "romance")
 
 Loss = Literal["kl", "r3f", "wasserstein", "js"]
@@ -112,7 +113,7 @@ class Stories(Settings):
     # A model is tuned for each loss and seed. The first loss gives the stories' transfer scores.
     losses: Annotated[tuple[Loss, ...], BeforeValidator(_one_or_many)] = Field(("kl",), min_length=1)
     tuning: Tuning = Tuning()
-    object_tokens: int = Field(3, ge=1, le=32)  # the longest predicted object
+    object_tokens: int = Field(OBJECT_TOKENS, ge=1, le=32)  # the longest predicted object
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

@@ -1,0 +1,190 @@
+"""Reading a collection of stories: a table, a Story Cloze file, a folder, an anthology or one story."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from outdomain.corpora import limits
+from outdomain.corpora.findings import listed
+from outdomain.corpora.folders import text_files
+from outdomain.corpora.reader import OTHER_SUFFIXES, Table, is_table, read_table, read_text
+from outdomain.corpora.text import fold, shown, suffix
+from outdomain.downloads import locate
+from outdomain.errors import OutdomainError
+from outdomain.stories import anthology
+from outdomain.stories.schemas import STORIES, text_id
+from outdomain.stories.settings import Collection
+from outdomain.stories.text import story_text, tidy
+
+_USUAL = {
+    "text": ("story", "text", "body", "content"),
+    "id": ("id", "InputStoryid"),
+    "prompt": ("prompt",),
+    "group": ("genre", "group"),
+}
+# The context of a Story Cloze example (Sharma et al. 2018). Its two endings are not part of the story.
+_CLOZE = tuple(f"InputSentence{number}" for number in range(1, 5))
+_UNRATED = frozenset({"", "na", "n/a", "nan", "null", "none", "-"})
+
+Columns = dict[str, Sequence[Any]]
+
+
+def prepare(columns: Columns) -> pl.DataFrame:
+    """Stories as typed (`text`, and any of `id`, `prompt`, `group`, `ratings`) to schemas.STORIES."""
+    count = len(columns["text"])
+    given = {
+        "id": [str(row + 1) for row in range(count)],
+        **dict.fromkeys(("prompt", "group"), [None] * count),
+    }
+    given |= {"ratings": [[]] * count, **columns}
+    for name, *typed in zip(given["id"], given["text"], given["prompt"], strict=True):
+        if any(len(text or "") > limits.TEXT for text in typed):
+            raise limits.too_long(f"Story {name}")
+    texts = [
+        story_text(text or "", prompt) for text, prompt in zip(given["text"], given["prompt"], strict=True)
+    ]
+    spellings: dict[str, str] = {}  # "Comedy" and "comedy " are one group
+    given |= {
+        "text": texts,
+        "text_id": [text_id(text) for text in texts],
+        "prompt": [tidy(prompt or "") or None for prompt in given["prompt"]],
+        "group": [
+            spellings.setdefault(fold(name or ""), (name or "").strip()) or None for name in given["group"]
+        ],
+    }
+    return pl.DataFrame({name: given[name] for name in STORIES}, STORIES)
+
+
+def read_collection(collection: Collection) -> Columns:
+    """The collection's stories as they were typed, a list a column, in the file's order."""
+    assert collection.data is not None
+    path = locate(collection.data)
+    named = [
+        name for name in ("text", "id", "prompt", "group", "ratings", "where") if getattr(collection, name)
+    ]
+    if path.is_dir():
+        if named:
+            raise OutdomainError(
+                f"{path} is a folder, so it has no column for `{named[0]}`. Remove that key."
+            )
+        return _from_folder(path, collection)
+    tabular = is_table(path) or suffix(path) in OTHER_SUFFIXES or named or collection.separator
+    if collection.format == "table" or (collection.format is None and tabular):
+        return _from_table(path, collection)
+    book = read_text(path, collection.encoding)
+    if collection.format == "story":
+        return {"id": [shown(path.stem)], "text": [book]}
+    stories = anthology.cut(book)
+    if len(stories) > (collection.format is None):
+        titles, texts = zip(*stories, strict=True)
+        return {"id": titles, "text": texts} if len(set(titles)) == len(titles) else {"text": texts}
+    if collection.format == "anthology":
+        raise OutdomainError(f"No story in {path.name} starts with a Roman numeral alone on a line.")
+    if re.search(r"\n[ \t]*\n", book.strip()) and "\t" not in book:
+        raise OutdomainError(
+            f"{path.name} has blank lines, so it could be one story or many. Put each story in a file of its "
+            "own and name their folder, or set `format` to story (one story) or table (a story a line)."
+        )
+    return _from_table(path, collection)
+
+
+def read_prompts(collection: Collection) -> Columns:
+    """The `prompt` and `group` of each story that a collection with `generate` is to hold."""
+    assert collection.generate is not None
+    if collection.data is None:
+        return {"prompt": collection.generate.prompts, "group": [""] * len(collection.generate.prompts)}
+    table = _filtered(locate(collection.data), collection)
+    prompts = table.texts(_required(table, collection, "prompt"))
+    group = _column(table, collection, "group")
+    if "" in prompts:
+        raise OutdomainError(f"The prompt at {table.places[prompts.index('')]} is empty. Fill or remove it.")
+    return {"prompt": prompts, "group": table.column(group) if group else [""] * len(prompts)}
+
+
+def _from_folder(folder: Path, collection: Collection) -> Columns:
+    """A story a file. Its subfolder, if it is in one, is its group."""
+    files = text_files(folder)
+    if not files:
+        raise OutdomainError(f"{folder} holds no text files. Put a story in each, or name a table instead.")
+    places = [path.relative_to(folder) for path in files]
+    return {
+        "id": [shown(place.as_posix()) for place in places],
+        "text": [read_text(path, collection.encoding) for path in files],
+        "group": [shown(place.parts[0]) if len(place.parts) > 1 else None for place in places],
+    }
+
+
+def _filtered(path: Path, collection: Collection) -> Table:
+    named = (collection.text, collection.id, collection.prompt, collection.group)
+    table = read_table(path, collection, [*filter(None, named), *collection.ratings, *collection.where])
+    for column, value in collection.where.items():
+        cells = table.series(column, "where")
+        keep = pl.Series([fold(cell) == fold(value) for cell in cells], dtype=pl.Boolean)
+        if not keep.any():
+            found = listed(cells.unique(maintain_order=True).to_list())
+            raise OutdomainError(f"No row of {path.name} has '{value}' under '{column}'. It holds {found}.")
+        table = Table(table.frame.filter(keep), table.lines.filter(keep), table.scan, table.columns)
+    if not len(table):
+        raise OutdomainError(f"{path.name} has no rows under its header.")
+    return table
+
+
+def _column(table: Table, collection: Collection, setting: str) -> str | None:
+    if chosen := getattr(collection, setting):
+        return table.series(chosen, setting).name
+    return next((table.series(name).name for name in _USUAL[setting] if table.has(name)), None)
+
+
+def _required(table: Table, collection: Collection, setting: str) -> str:
+    only = table.columns[0] if len(table.columns) == 1 else None
+    return _column(table, collection, setting) or only or table.series(setting, setting).name
+
+
+def _from_table(path: Path, collection: Collection) -> Columns:
+    table = _filtered(path, collection)
+    columns: Columns = {}
+    if collection.text is None and all(map(table.has, _CLOZE)):
+        columns["text"] = [" ".join(context) for context in zip(*map(table.texts, _CLOZE), strict=True)]
+        text = None
+    else:
+        columns["text"] = table.texts(text := _required(table, collection, "text"))
+    for setting in ("prompt", "group"):
+        if (column := _column(table, collection, setting)) and column != text:
+            columns[setting] = table.column(column)
+    if column := _column(table, collection, "id"):
+        ids = [cell.strip() for cell in table.column(column)]
+        counts = Counter(ids)
+        faulty = next((row for row, name in enumerate(ids) if not name or counts[name] > 1), None)
+        if faulty is None:
+            columns["id"] = ids
+        elif collection.id:
+            raise OutdomainError(
+                f"The id '{ids[faulty]}' at {table.places[faulty]} is empty or used twice. "
+                "Give each story its own, or remove `id` to number them."
+            )
+    if collection.ratings:
+        columns["ratings"] = list(
+            map(list, zip(*(_ratings(table, c) for c in collection.ratings), strict=True))
+        )
+    return columns
+
+
+def _ratings(table: Table, column: str) -> list[dict[str, Any]]:
+    ratings = []
+    for row, cell in enumerate(table.series(column, "ratings")):
+        try:
+            value = None if cell.strip().lower() in _UNRATED else float(cell.replace(",", "."))
+        except ValueError:
+            value = math.inf
+        if value is not None and not math.isfinite(value):
+            raise OutdomainError(
+                f"The rating '{cell[:40]}' under '{column}' at {table.places[row]} is not a number. "
+                "Correct it, or leave the cell empty."
+            )
+        ratings.append({"name": column, "value": value})
+    return ratings

@@ -1,0 +1,80 @@
+"""Scoring stories without a config."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from outdomain import tables
+from outdomain.errors import OutdomainError
+from outdomain.features.settings import PIPELINE
+from outdomain.settings import Checkpoint
+from outdomain.stories import assemble
+from outdomain.stories.collection import prepare
+from outdomain.stories.measures import measure
+from outdomain.stories.parse import parse
+from outdomain.stories.settings import ENCODER, LANGUAGE_MODEL, OBJECT_TOKENS, Tuples
+from outdomain.stories.transfer import Answerer
+from outdomain.stories.tuned import HELD_OUT_FILE, read_card
+
+
+def score_stories(
+    texts: str | Iterable[str | None],
+    prompts: str | Iterable[str | None] | None = None,
+    *,
+    tuned: str | os.PathLike[str] | None = None,
+    language_model: str | os.PathLike[str] | None = None,
+    encoder: str | os.PathLike[str] = ENCODER,
+    object_tokens: int = OBJECT_TOKENS,
+    spacy: str | None = None,
+) -> pl.DataFrame:
+    """A row of measures for each story, in the order given. `notes` says why a measure is missing.
+
+    `prompts` (one a story, or one for all) adds relevance. `tuned`, the folder of a model that a run has
+    tuned, adds the transfer rate with its controls; the language model and the spaCy pipeline then default
+    to those of that run, and otherwise to GPT-2 and en_core_web_md.
+    """
+    typed = _strings([texts] if isinstance(texts, str) else texts, "Story")
+    asked = _strings(
+        [prompts] * len(typed) if prompts is None or isinstance(prompts, str) else prompts, "Prompt"
+    )
+    if len(asked) != len(typed):
+        raise OutdomainError(f"There are {len(typed)} stories but {len(asked)} prompts. Give one for each.")
+    card = None if tuned is None else read_card(Path(tuned))
+    reader = (
+        card.recipe.base if card and not language_model else _checkpoint(language_model or LANGUAGE_MODEL)
+    )
+    pipeline = _checkpoint(spacy or (card.recipe.spacy if card else PIPELINE)).name
+
+    stories = prepare({"text": typed, "prompt": asked})
+    parses, tuples = parse(stories, pipeline, card.recipe.tuples if card else Tuples())
+    measures = measure(stories, parses, reader, _checkpoint(encoder))
+    transfer = None if tuned is None else _transfer(tuples, Path(tuned), _checkpoint(encoder), object_tokens)
+    return assemble.scores(stories, measures, tuples, transfer)
+
+
+def _transfer(tuples: pl.DataFrame, folder: Path, encoder: Checkpoint, object_tokens: int) -> pl.DataFrame:
+    card = read_card(folder)
+    untuned = Answerer(card.recipe.base, encoder, object_tokens, card.tuned_on).answer(tuples)
+    model = Answerer.tuned(folder, encoder, object_tokens)
+    held_out = model.answer(tables.read(folder / HELD_OUT_FILE))
+    return assemble.transfer_scores(assemble.Answers(untuned, [model.answer(tuples)]), [held_out])
+
+
+def _checkpoint(name: str | os.PathLike[str]) -> Checkpoint:
+    if os.fspath(name).startswith((".", "/", "~")) and not Path(name).expanduser().exists():
+        raise OutdomainError(f"The folder {name} does not exist.")
+    return Checkpoint(name=os.fspath(name))
+
+
+def _strings(values: Iterable[object], what: str) -> list[str | None]:
+    """None and NaN, which is how pandas marks an empty cell, are missing."""
+    if isinstance(values, os.PathLike | bytes | dict) or hasattr(values, "columns"):
+        raise OutdomainError(f"Give a list or a column of strings, not a {type(values).__name__}.")
+    strings: list[str | None] = []
+    for number, value in enumerate(values, 1):
+        if not (isinstance(value, str) or value is None or value != value):
+            raise OutdomainError(f"{what} {number} is a {type(value).__name__}, where a string is needed.")
+        strings.append(value if isinstance(value, str) else None)
+    return strings
