@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from outdomain.errors import OutdomainError
-from outdomain.files import atomic
+from outdomain.files import write_text
 from outdomain.home import cache
 from outdomain.settings import Checkpoint
 
@@ -52,6 +52,5 @@ def fetch(checkpoint: Checkpoint) -> Path:
             f"Cannot get the checkpoint '{checkpoint.name}': {cause} "
             "Check its name and the network, or name a folder that holds it."
         ) from error
-    with atomic(record) as partial:
-        partial.write_text(json.dumps({"folder": str(folder)}))
+    write_text(record, json.dumps({"folder": str(folder)}))
     return folder

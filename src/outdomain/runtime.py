@@ -1,9 +1,11 @@
 """The device, the cores and the progress line. Importing this needs only the standard library."""
 
 import os
+import shutil
+import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -29,6 +31,28 @@ def device() -> "torch.device":
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def gpus() -> list[str]:
+    """The cards that this process may use, as CUDA_VISIBLE_DEVICES names them. It does not import torch."""
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return [card for card in visible.split(",") if card and card != "-1"]
+    if not shutil.which("nvidia-smi"):
+        return []
+    listed = subprocess.run(
+        ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True
+    )
+    return listed.stdout.split() if listed.returncode == 0 else []
+
+
+listeners: list[Callable[[str], object]] = []
+"""Also told of progress. A job's own output goes to its log, so the workflow adds the terminal here."""
+
+
+def tell(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+    for listener in listeners:
+        listener(line)
+
+
 def progress(items: Iterable[T], what: str, total: int | None = None, every: float = 20) -> Iterator[T]:
     """Yield `items`, printing a line every `every` seconds: bars would garble when jobs share a terminal."""
     if total is None and isinstance(items, Sized):
@@ -39,4 +63,4 @@ def progress(items: Iterable[T], what: str, total: int | None = None, every: flo
         if (now := time.monotonic()) - last >= every and done != total:
             last = now
             left = f" of {total}, about {(now - start) / done * (total - done):.0f} s left" if total else ""
-            print(f"{what}: {done}{left}", file=sys.stderr, flush=True)
+            tell(f"{what}: {done}{left}")

@@ -51,11 +51,17 @@ def _existing(path: Path, info: ValidationInfo) -> Path:
     return path
 
 
+class PathName(str):
+    """A name that turned out to be a path, whose contents a result then depends on."""
+
+
 def _name_or_path(value: str, info: ValidationInfo) -> str:
-    path = _absolute(Path(value), info)
     if value.startswith((".", "/", "~")):
-        return str(_existing(path, info))
-    return str(path) if path.exists() else value
+        return PathName(_existing(_absolute(Path(value), info), info))
+    # Outside a config, a name was settled long ago: a folder that happens to share it must not take its place.
+    if _context(info, "folder") and (path := _absolute(Path(value), info)).exists():
+        return PathName(path)
+    return value
 
 
 LocalPath = Annotated[Path, AfterValidator(_absolute), AfterValidator(_existing)]

@@ -17,6 +17,11 @@ class Kind(Settings):
         """Whether the seed changes the result. If not, the model is trained once."""
         return False
 
+    @property
+    def method(self) -> str:
+        """One line for tables, naming the vectors, parser or checkpoint that results depend on."""
+        return self.module
+
     def features(self) -> list[Feature]:
         """The features that the learner reads, for the workflow to compute ahead."""
         return []

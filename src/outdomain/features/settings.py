@@ -1,6 +1,7 @@
 """What each feature depends on. Equal settings give equal features, so they also name the stored copy."""
 
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -9,15 +10,27 @@ from outdomain.settings import Checkpoint, NameOrPath, Settings
 PIPELINE = "en_core_web_md"
 
 
-class Parses(Settings):
+class _Feature(Settings):
+    module: ClassVar[str]  # has `compute(settings, texts) -> DataFrame`
+
+    @property
+    def identity(self) -> str:
+        return self.model_dump_json()
+
+
+class Parses(_Feature):
     """Words, universal tags and a projected phrase structure, from a spaCy pipeline."""
+
+    module = "outdomain.features.parses"
 
     kind: Literal["parses"] = "parses"
     spacy: NameOrPath = PIPELINE
 
 
-class CoreNLP(Settings):
+class CoreNLP(_Feature):
     """Phrase structures from the user's CoreNLP server."""
+
+    module = "outdomain.features.corenlp"
 
     kind: Literal["corenlp"] = "corenlp"
     url: str = Field(pattern=r"^https?://")
@@ -26,21 +39,34 @@ class CoreNLP(Settings):
     properties: dict[str, str] = Field(default_factory=dict)
 
 
-class Bleached(Settings):
+class Bleached(_Feature):
     """The five abstractions of each token."""
+
+    module = "outdomain.features.bleach"
 
     kind: Literal["bleached"] = "bleached"
 
 
-class Vectors(Settings):
+class Vectors(_Feature):
     """The sum of a text's static word vectors."""
+
+    module = "outdomain.features.vectors"
 
     kind: Literal["vectors"] = "vectors"
     source: NameOrPath = PIPELINE  # a spaCy pipeline, a gensim name, or a GloVe or word2vec file
+    sha256: str | None = None  # of a file or folder, so that a saved model notices if it has changed
+
+    @property
+    def origin(self) -> str:
+        if Path(self.source).is_absolute():
+            return "spaCy" if Path(self.source).is_dir() else "file"
+        return "gensim" if "-" in self.source else "spaCy"  # package names cannot hold a hyphen
 
 
-class Trees(Settings):
+class Trees(_Feature):
     """Distributed trees. Without a parser, they encode the corpus's own column of trees."""
+
+    module = "outdomain.features.trees"
 
     kind: Literal["trees"] = "trees"
     parser: Annotated[Parses | CoreNLP, Field(discriminator="kind")] | None = Parses()
@@ -49,8 +75,10 @@ class Trees(Settings):
     composition: Literal["product", "convolution"] = "product"
 
 
-class Embeddings(Settings):
+class Embeddings(_Feature):
     """A frozen encoder's vector for a text. `sentence` pools as the sentence-transformers checkpoint says."""
+
+    module = "outdomain.features.frozen"
 
     kind: Literal["embeddings"] = "embeddings"
     checkpoint: Checkpoint

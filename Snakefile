@@ -1,0 +1,27 @@
+# Raw corpora -> documents and splits -> features -> saved models -> predictions -> metrics and the report.
+# outdomain.plan turns the config into jobs; docs/architecture.md says how.
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/corpora.smk"
+include: "workflow/rules/features.smk"
+include: "workflow/rules/models.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        ancient(RUN.plan.targets),
+
+
+onstart:
+    RUN.start()
+
+
+onerror:
+    RUN.fail()

@@ -1,0 +1,84 @@
+"""The linear head that several learners end in, with scores that can be read as probabilities."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+_TELLING = 12
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    exponentials = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return exponentials / exponentials.sum(axis=1, keepdims=True)
+
+
+def log_loss(scores: np.ndarray, labels: np.ndarray) -> float:
+    return float(-np.log(np.maximum(scores[np.arange(len(labels)), labels], 1e-12)).mean())
+
+
+def sharpness(logits: np.ndarray, labels: np.ndarray) -> float:
+    """The factor on the logits that best fits held-out labels (temperature scaling). It changes no prediction.
+
+    The labels are smoothed by one pseudo-row, or a small flawless development set would ask for certainty.
+    """
+    target = np.full(logits.shape, 1 / logits.shape[1] / (len(labels) + 1))
+    target[np.arange(len(labels)), labels] += len(labels) / (len(labels) + 1)
+    factors = np.geomspace(0.01, 100, 81)
+    losses = [-(target * np.log(softmax(factor * logits) + 1e-30)).sum() for factor in factors]
+    return float(factors[np.argmin(losses)])
+
+
+@dataclass(frozen=True)
+class Head:
+    weights: np.ndarray  # (features, classes)
+    bias: np.ndarray  # (classes,)
+
+    @classmethod
+    def of(cls, estimator: Any) -> "Head":
+        """From a fitted scikit-learn linear model, which keeps a single column for two classes."""
+        weights, bias = estimator.coef_.T, estimator.intercept_
+        if weights.shape[1] == 1:
+            weights, bias = np.hstack([-weights, weights]) / 2, np.hstack([-bias, bias]) / 2
+        return cls(weights, bias)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Head":
+        return cls(**load_file(folder / "head.safetensors"))
+
+    def save(self, folder: Path) -> None:
+        arrays = {name: np.ascontiguousarray(value, np.float32) for name, value in vars(self).items()}
+        save_file(arrays, folder / "head.safetensors")
+
+    def logits(self, features: Any) -> np.ndarray:
+        return np.asarray(features @ self.weights + self.bias, np.float64)
+
+    def scores(self, features: Any) -> np.ndarray:
+        return softmax(self.logits(features))
+
+    def scaled(self, factor: float) -> "Head":
+        return replace(self, weights=self.weights * factor, bias=self.bias * factor)
+
+    def calibrated(self, features: Any, labels: np.ndarray) -> "Head":
+        return self.scaled(sharpness(self.logits(features), labels))
+
+    def telling(self, terms: Sequence[str], classes: Sequence[str]) -> dict[str, list[tuple[str, float]]]:
+        """For each class, the terms that raise it most above the average class."""
+        lift = (self.weights - self.weights.mean(axis=1, keepdims=True))[: len(terms)]
+        return {
+            name: [(terms[i], float(column[i])) for i in np.argsort(-column)[:_TELLING] if column[i] > 0]
+            for name, column in zip(classes, lift.T, strict=True)
+        }
+
+
+def linear_svm(features: Any, labels: np.ndarray, c: float) -> Head:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return Head.of(LinearSVC(C=c, dual=True, tol=0.01, random_state=0).fit(features, labels))

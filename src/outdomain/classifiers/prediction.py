@@ -1,0 +1,54 @@
+"""A run's predictions table: from a saved model, or from a file made elsewhere."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from outdomain import tables
+from outdomain.classifiers.card import Card
+from outdomain.classifiers.saved import held_out_scores, load_model
+from outdomain.features.rows import Rows, Stored
+
+
+def write_scores(
+    path: Path,
+    run: dict[str, Any],
+    card: Card,
+    parts: dict[str, tuple[pl.DataFrame, np.ndarray]],
+    seconds: float = 0.0,
+    truncated: int = 0,
+) -> None:
+    """`run` holds the task, test, model, seed and fold; `parts` the documents and scores of dev and test."""
+    frames = [
+        documents.select(
+            "id",
+            part=pl.lit(part),
+            predicted=pl.Series(card.classes).gather(scores.argmax(axis=1)),
+            scores=pl.Series(scores),
+            **{name: pl.lit(value) for name, value in run.items()},
+        )
+        for part, (documents, scores) in parts.items()
+    ]
+    metadata = {"card": card.model_dump_json(), "seconds": str(seconds), "truncated": str(truncated)}
+    tables.write(pl.concat(frames), path, tables.PREDICTIONS, metadata)
+
+
+def write_predictions(
+    path: Path,
+    run: dict[str, Any],
+    folder: Path,
+    test: pl.DataFrame,
+    dev: pl.DataFrame | None,
+    stored: Stored,
+) -> None:
+    """Reload the saved model and score the test rows, whose labels it is never shown."""
+    model, rows = load_model(folder), Rows(test.select("text_id", "text", "tree"), stored)
+    start = time.perf_counter()
+    parts = {"test": (test, model.score_rows(rows))}
+    seconds = time.perf_counter() - start
+    if dev is not None:
+        parts["dev"] = (dev, held_out_scores(folder))
+    write_scores(path, run, model.card, parts, seconds, model.truncated(rows))

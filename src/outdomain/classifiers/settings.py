@@ -1,0 +1,210 @@
+"""The settings of each kind of learner. Model names are presets over these: see presets.py."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt, TypeAdapter, model_validator
+
+from outdomain.classifiers.kind import Kind
+from outdomain.classifiers.transformer.settings import Transformer
+from outdomain.features.settings import PIPELINE, Bleached, Embeddings, Feature, Parses, Trees, Vectors
+from outdomain.settings import Checkpoint, LocalPath, NameOrPath, Settings
+
+View = Literal["full", "pos", "drop_content", "drop_function", "pos_content", "pos_function"]
+
+
+class Majority(Kind):
+    kind: Literal["majority"] = "majority"
+
+    @property
+    def method(self) -> str:
+        return "the commonest training class"
+
+
+class _OnView(Kind):
+    view: View = "full"
+    spacy: NameOrPath = PIPELINE
+
+    def features(self) -> list[Feature]:
+        return [Parses(spacy=self.spacy)]
+
+
+class Bayes(_OnView):
+    kind: Literal["bayes"] = "bayes"
+    alpha: float = Field(1.0, gt=0)
+
+    @property
+    def method(self) -> str:
+        return f"Bernoulli naive Bayes, view '{self.view}'"
+
+
+class Svm(_OnView):
+    kind: Literal["svm"] = "svm"
+    c: float = Field(1.0, gt=0)
+
+    @property
+    def method(self) -> str:
+        return f"RBF SVM on counts, view '{self.view}'"
+
+
+class Bleach(Kind):
+    kind: Literal["bleach"] = "bleach"
+    c: float = Field(1.0, gt=0)
+
+    @property
+    def method(self) -> str:
+        return "linear SVM on bleached text"
+
+    def features(self) -> list[Feature]:
+        return [Bleached()]
+
+
+class Tfidf(Kind):
+    kind: Literal["tfidf"] = "tfidf"
+    c: float = Field(1.0, gt=0)
+    word_ngrams: int = Field(2, ge=1, le=5)
+    character_ngrams: int = Field(5, ge=2, le=8)
+    refit: bool = True
+
+    @property
+    def method(self) -> str:
+        return "linear SVM on TF-IDF of word and character n-grams"
+
+
+class Word2Vec(Settings):
+    dimensions: int = Field(300, ge=2, le=4096)
+    epochs: PositiveInt = 5
+    window: PositiveInt = 5
+    min_count: PositiveInt = 1
+
+
+class Descent(Settings):
+    """A feed-forward network and how it is trained. With `patience: null` it runs every epoch."""
+
+    hidden: tuple[Annotated[int, Field(ge=1, le=32_768)], ...] = ()
+    activation: Literal["relu", "tanh"] = "relu"
+    dropout: float = Field(0.0, ge=0, lt=1)
+    learning_rate: float = Field(1e-3, gt=0)
+    batch_size: PositiveInt = 32
+    epochs: PositiveInt = 50
+    patience: PositiveInt | None = 5
+
+
+class Network(Kind, Descent):
+    """The network's input joins those of `vectors`, `word2vec` and `trees` that are set."""
+
+    kind: Literal["network"] = "network"
+    vectors: Vectors | None = None
+    word2vec: Word2Vec | None = None
+    trees: Trees | None = None
+
+    @model_validator(mode="after")
+    def _has_input(self) -> "Network":
+        if not (self.vectors or self.word2vec or self.trees):
+            raise ValueError("a network needs `vectors`, `word2vec` or `trees`")
+        return self
+
+    @property
+    def seeded(self) -> bool:
+        return True
+
+    @property
+    def method(self) -> str:
+        inputs = []
+        if self.vectors:
+            inputs.append(f"{self.vectors.origin} vectors {Path(self.vectors.source).name}")
+        if self.word2vec:
+            inputs.append("CBOW vectors fitted on the training text")
+        if self.trees:
+            parser = self.trees.parser
+            source = f"spaCy {Path(parser.spacy).name}" if isinstance(parser, Parses) else "CoreNLP"
+            inputs.append(f"{source if parser else 'given'} trees ({self.trees.composition})")
+        return f"network on {' and '.join(inputs)}"
+
+    def features(self) -> list[Feature]:
+        return [feature for feature in (self.vectors, self.trees) if feature]
+
+
+class Frozen(Kind):
+    """A linear head on a frozen encoder. The `short` schedule is 5 epochs at 3e-5, far from convergence."""
+
+    kind: Literal["frozen"] = "frozen"
+    checkpoint: Checkpoint
+    schedule: Literal["converged", "short"] = "converged"
+    pooling: Literal["mean", "cls", "sentence"] = "mean"
+    max_tokens: int = Field(256, ge=8)
+    refit: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_reads_cls(cls, given: Any) -> Any:
+        return (
+            {"pooling": "cls", **given}
+            if isinstance(given, dict) and given.get("schedule") == "short"
+            else given
+        )
+
+    @property
+    def seeded(self) -> bool:
+        return self.schedule == "short"
+
+    @property
+    def method(self) -> str:
+        return f"frozen {Path(self.checkpoint.name).name}, {self.schedule} linear head"
+
+    @property
+    def embeddings(self) -> Embeddings:
+        return Embeddings(checkpoint=self.checkpoint, pooling=self.pooling, max_tokens=self.max_tokens)
+
+    def features(self) -> list[Feature]:
+        return [self.embeddings]
+
+
+class Ensemble(Kind):
+    kind: Literal["ensemble"] = "ensemble"
+    members: tuple[str, ...] = ()  # by default, every other model that is trained here but `majority`
+
+    @property
+    def method(self) -> str:
+        return f"weighted pool of {', '.join(self.members)}"
+
+
+class Own(Kind):
+    """A user's module that fulfils the contract in base.py."""
+
+    kind: Literal["own"] = "own"
+    learner: str = Field(pattern=r"^[^\W\d]\w*(\.[^\W\d]\w*)*$")
+    options: dict[str, Any] = Field(default_factory=dict)
+    uses_seed: bool = True
+
+    @property
+    def module(self) -> str:
+        return self.learner
+
+    @property
+    def seeded(self) -> bool:
+        return self.uses_seed
+
+    @property
+    def method(self) -> str:
+        return f"the learner {self.learner}"
+
+
+class Elsewhere(Kind):
+    """Predictions made by another tool: for each task, a table of test texts and their predicted labels."""
+
+    kind: Literal["elsewhere"] = "elsewhere"
+    predictions: dict[str, LocalPath] = Field(min_length=1)
+    text: str | None = None  # by default, the task's text column
+    predicted: str = "predicted"
+
+    @property
+    def method(self) -> str:
+        return "predictions made elsewhere"
+
+
+Learner = Annotated[
+    Majority | Bayes | Svm | Bleach | Tfidf | Network | Frozen | Transformer | Ensemble | Own | Elsewhere,
+    Field(discriminator="kind"),
+]
+LEARNER: TypeAdapter[Learner] = TypeAdapter(Learner)

@@ -1,0 +1,146 @@
+"""The settings of a whole run, and of one task."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
+
+from outdomain.classifiers.presets import DEFAULT_MODELS
+from outdomain.classifiers.settings import Elsewhere, Learner, Network
+from outdomain.config.models import expand_models
+from outdomain.corpora.settings import Corpus, Parts, Split
+from outdomain.errors import suggest
+from outdomain.features.settings import PIPELINE
+from outdomain.report.settings import Report
+from outdomain.settings import LocalPath, Name, NameOrPath, Settings
+from outdomain.stories.settings import Stories
+
+MOST_RUNS = 20_000  # tasks × folds × models × seeds
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Percent = Annotated[float, Field(ge=0, le=100)]
+
+
+class Task(Corpus):
+    """A corpus, how to split it, and where else to test the models trained on it."""
+
+    split: Literal["grouped", "given", "ordered", "shuffled"] | None = None
+    folds: int | None = None
+    repeats: int | None = None
+    test_share: float | None = None
+    dev_share: float | None = None
+    split_seed: Seed = 0
+    also_test_on: tuple[str, ...] = ()
+    published: dict[str, dict[str, Percent]] = Field(default_factory=dict)  # test task -> model -> accuracy
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthands(cls, given: Any) -> Any:
+        given = {"data": given} if isinstance(given, str) else given
+        if isinstance(given, dict) and isinstance(given.get("also_test_on"), str):
+            return {**given, "also_test_on": [given["also_test_on"]]}
+        return given
+
+    @model_validator(mode="after")
+    def _can_be_split(self) -> Self:
+        try:
+            kind = self.splitting.kind
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise ValueError(
+                ": ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])
+            ) from None
+        if kind == "given" and not self.has_parts:
+            raise ValueError("`split: given` needs data that names its parts: {train: ..., test: ...}")
+        return self
+
+    @property
+    def has_parts(self) -> bool:
+        return isinstance(self.data, Parts)
+
+    @property
+    def corpus(self) -> Corpus:
+        return Corpus.model_construct(**{name: getattr(self, name) for name in Corpus.model_fields})
+
+    @property
+    def splitting(self) -> Split:
+        given = self.model_dump(include={"folds", "repeats", "test_share", "dev_share"}, exclude_none=True)
+        return Split(
+            kind=self.split or ("given" if self.has_parts else "grouped"), seed=self.split_seed, **given
+        )
+
+
+def _distinct(named: dict[str, Any]) -> dict[str, Any]:
+    # They name folders, and macOS and Windows drives ignore case.
+    if len({name.casefold() for name in named}) < len(named):
+        raise ValueError("two names differ only in case. Rename one")
+    return named
+
+
+class Config(Settings):
+    study: str | None = None  # a bundled study whose settings these amend
+    local_copy: LocalPath | None = None
+    results: Path = Path("results")
+    spacy: NameOrPath = PIPELINE
+    vectors: NameOrPath | None = None  # by default, those of `spacy`
+    tasks: Annotated[dict[Name, Task], AfterValidator(_distinct)] = Field(default_factory=dict)
+    models: Annotated[dict[Name, Learner], AfterValidator(_distinct)] = Field(None, validate_default=True)  # type: ignore[assignment]
+    seeds: tuple[Seed, ...] = Field((0, 1, 2), min_length=1)
+    keep: Literal["all", "best"] = "all"
+    threads: int | None = Field(None, ge=1)  # of a transformer job; by default the machine's, up to 8
+    seeds_together: int | None = Field(None, ge=1)  # in one fine-tuning job; by default 5 with a GPU, else 1
+    stories: Stories | None = None
+    report: Report = Report()
+
+    @field_validator("tasks", mode="before")
+    @classmethod
+    def _without_those_switched_off(cls, given: Any) -> Any:
+        return (
+            {name: task for name, task in given.items() if task is not False}
+            if isinstance(given, dict)
+            else given
+        )
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _presets(cls, given: Any, info: ValidationInfo) -> Any:
+        spacy = info.data.get("spacy", PIPELINE)
+        return expand_models(given or list(DEFAULT_MODELS), spacy, info.data.get("vectors") or spacy)
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        if not isinstance(given, list | tuple):
+            raise ValueError("list the seeds, such as [0, 1, 2]")
+        return given
+
+    @field_validator("seeds")
+    @classmethod
+    def _ordered(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(sorted(set(seeds)))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.tasks and not self.stories:
+            raise ValueError("there is nothing to run. Add `tasks:` or `stories:`")
+        named = [(f"tasks.{name}.also_test_on", task.also_test_on) for name, task in self.tasks.items()]
+        named += [
+            (f"models.{n}.predictions", tuple(m.predictions))
+            for n, m in self.models.items()
+            if isinstance(m, Elsewhere)
+        ]
+        for place, others in named:
+            for other in set(others) - set(self.tasks):
+                raise ValueError(f"{place}: there is no task '{other}'. {suggest(other, self.tasks)}")
+        on_trees = any(isinstance(model, Network) and model.trees for model in self.models.values())
+        for name, task in self.tasks.items():
+            for other in task.also_test_on:
+                if on_trees and task.trees and not self.tasks[other].trees:
+                    raise ValueError(
+                        f"tasks.{other} needs a `trees` column, since the models of '{name}' read one"
+                    )
+        runs = sum(task.splitting.count for task in self.tasks.values()) * len(self.models) * len(self.seeds)
+        if runs > MOST_RUNS:
+            raise ValueError(
+                f"tasks, folds, models and seeds multiply to {runs:,} runs; the limit is {MOST_RUNS:,}"
+            )
+        return self

@@ -1,0 +1,50 @@
+"""Bleached text (van der Goot et al. 2018): each token reduced to five abstractions of its form."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import polars as pl
+import regex
+
+from outdomain.features.settings import Bleached
+
+_ALPHANUMERIC = regex.compile(r"[\p{L}\p{M}\p{N}]+")
+_EDGES = regex.compile(r"^\p{P}+|\p{P}+$")
+_LONG_RUN = re.compile(r"(.)\1{2,}")
+
+
+def _shape(character: str) -> str:
+    if character.isalpha():
+        return "u" if character.isupper() else "l"
+    return "d" if character.isdigit() else "x"
+
+
+def _sound(character: str) -> str:
+    if not character.isalpha():
+        return "o"
+    return "v" if unicodedata.normalize("NFD", character)[0] in "aeiouAEIOU" else "c"
+
+
+def abstractions(token: str) -> tuple[str, str, str, str, str]:
+    """Length, punctuation kept, punctuation unified, shape, and vowels against consonants."""
+    kept = _ALPHANUMERIC.sub("W", token)
+    return (
+        f"0{len(token)}",
+        kept,
+        _EDGES.sub(lambda marks: "P" * len(marks[0]), kept),
+        _LONG_RUN.sub(r"\1\1", "".join(map(_shape, token))),
+        "".join(map(_sound, token)),
+    )
+
+
+@lru_cache(maxsize=1 << 17)
+def _bleach(token: str) -> str:
+    # The prefix keeps the views apart: two of them spell a plain word "W".
+    views = zip(("length", "marks", "edges", "shape", "vowels"), abstractions(token), strict=True)
+    return " ".join(f"{view}:{form}" for view, form in views)
+
+
+def compute(_: Bleached, texts: pl.DataFrame) -> pl.DataFrame:
+    bleached = [" ".join(map(_bleach, text.split())) for text in texts["text"]]
+    return pl.DataFrame({"bleached": bleached}, {"bleached": pl.String})

@@ -1,0 +1,58 @@
+"""A text as the sum of its words' static vectors."""
+
+import json
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from outdomain.errors import OutdomainError
+from outdomain.features import vector_files
+from outdomain.features.settings import Vectors
+from outdomain.features.vector_files import Table
+from outdomain.features.words import words
+from outdomain.files import atomic, digest
+from outdomain.home import cache
+
+
+def fetch_vectors(settings: Vectors) -> Path:
+    """The cache folder that holds the vectors in a form that can be memory-mapped."""
+    source, path = settings.source, Path(settings.source)
+    name = (settings.sha256 or digest(path))[:16] if path.is_absolute() else source.replace("/", "--")
+    folder = cache() / "vectors" / name
+    if folder.exists():
+        return folder
+    if settings.sha256 and not (path.exists() and digest(path) == settings.sha256):
+        raise OutdomainError(f"The model needs the word vectors that were in {path}. Put them back there.")
+    read = {"spaCy": vector_files.read_spacy, "gensim": vector_files.read_gensim}.get(settings.origin)
+    rows, table = read(source) if read else vector_files.read_file(path)
+    with atomic(folder, folder=True) as partial:
+        (partial / "words.json").write_text(json.dumps(rows))
+        np.save(partial / "vectors.npy", table.astype(np.float32, copy=False))
+    return folder
+
+
+@lru_cache(maxsize=2)
+def load_vectors(settings: Vectors) -> Table:
+    folder = fetch_vectors(settings)
+    return json.loads((folder / "words.json").read_text()), np.load(folder / "vectors.npy", mmap_mode="r")
+
+
+def sum_vectors(texts: Iterable[str], table: Table) -> np.ndarray:
+    """A word is looked up as written, then in lower case; an unknown one adds nothing."""
+    rows, vectors = table
+    found: list[int] = []
+    ends = [0]
+    for text in texts:
+        candidates = (rows.get(word, rows.get(word.lower())) for word in words(text))
+        found += [row for row in candidates if row is not None]
+        ends.append(len(found))
+    counts = csr_array((np.ones(len(found), np.float32), found, ends), shape=(len(ends) - 1, len(vectors)))
+    return np.asarray(counts @ vectors)
+
+
+def compute(settings: Vectors, texts: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame({"vector": sum_vectors(texts["text"], load_vectors(settings))})

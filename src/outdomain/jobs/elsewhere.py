@@ -1,0 +1,25 @@
+"""Enter predictions made by another tool into the comparison."""
+
+from pathlib import Path
+from typing import Any
+
+from outdomain import tables
+from outdomain.classifiers.elsewhere import match_predictions
+from outdomain.classifiers.prediction import write_scores
+from outdomain.classifiers.training import fold_rows
+
+
+def enter(
+    output: Path,
+    run: dict[str, Any],
+    table: Path,
+    columns: tuple[str, str],
+    masked: bool,
+    documents: Path,
+    split: Path,
+    fold: int,
+) -> None:
+    test = fold_rows(documents, split, fold, "test")
+    labels = tables.read(documents, ["label"])["label"].unique().to_list()
+    card, scores = match_predictions(table, columns, masked, test, labels)
+    write_scores(output, run, card, {"test": (test, scores)})
