@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pydantic import BaseModel
 
 
-def listed(names: Iterable[str], most: int = 6) -> str:
+def series(names: Iterable[str], most: int = 6) -> str:
     """`a, b and c`, cut short after `most` names."""
     shown = list(names)
     if len(shown) > most:
@@ -70,9 +70,9 @@ class Audit(BaseModel):
 
     def warnings(self) -> list[str]:
         """What needs the user's attention."""
-        return [*self._of_corpus(), *self._of_leaks(), *self._of_classes()]
+        return [*self.corpus_warnings(), *self._twins(), *self.split_warnings()]
 
-    def _of_corpus(self) -> Iterator[str]:
+    def corpus_warnings(self) -> Iterator[str]:
         if self.conflicts:
             yield (
                 f"{counted(self.conflicts, 'text has', 'texts have')} more than one label, so no model can "
@@ -85,41 +85,44 @@ class Audit(BaseModel):
                 "read balanced accuracy and macro-F1 rather than accuracy."
             )
         if small := [f"'{label}' ({size})" for label, size in self.classes.items() if size < 10]:
-            yield f"Too small to learn and test well, with under 10 rows: {listed(small)}."
+            yield f"Too small to learn and test well, with under 10 rows: {series(small)}."
         if self.largest_family > max(0.2 * self.rows, 10):
             yield f"{self.largest_family:,} of the {self.rows:,} rows are copies or near-copies of one text."
 
-    def _of_leaks(self) -> Iterator[str]:
-        def total(finding: str) -> int:
-            return sum(getattr(fold, finding) for fold in self.folds)
+    def _total(self, finding: str) -> int:
+        return sum(getattr(fold, finding) for fold in self.folds)
 
-        over = f", counted over {len(self.folds)} folds" if len(self.folds) > 1 else ""
-        tested = f"of {sum(sum(fold.test.values()) for fold in self.folds):,} test rows"
-        if leaked := total("leaked"):
+    def _of_test_rows(self, count: int) -> str:
+        over = f" (over {len(self.folds)} folds)" if len(self.folds) > 1 else ""
+        return f"{count:,} of {sum(sum(fold.test.values()) for fold in self.folds):,} test rows{over}"
+
+    def _twins(self) -> Iterator[str]:
+        if leaked := self._total("leaked"):
             yield (
-                f"{leaked:,} {tested} {'has' if leaked == 1 else 'have'} a twin in training "
-                f"({total('leaked_exactly'):,} an exact one){over}."
+                f"{self._of_test_rows(leaked)} {'has' if leaked == 1 else 'have'} a twin in training; "
+                f"for {self._total('leaked_exactly'):,} it is an exact duplicate."
             )
-        if shared := total("test_in_trained_groups"):
-            yield f"Groups sit on both sides of the split: training holds the group of {shared:,} {tested}{over}."
-        elif total("dev_in_trained_groups"):
+
+    def split_warnings(self) -> Iterator[str]:
+        """Faults of the split other than twins, whose effect the report measures."""
+        if shared := self._total("test_in_trained_groups"):
+            yield f"Groups sit on both sides: training holds the group of {self._of_test_rows(shared)}."
+        elif self._total("dev_in_trained_groups"):
             yield "Development rows share groups with training rows, so development scores are optimistic."
-        if unused := total("unused"):
+        if unused := self._total("unused"):
             yield (
-                f"{counted(unused, 'held-out row was', 'held-out rows were')} left unused{over}, "
+                f"{counted(unused, 'held-out row was', 'held-out rows were')} left unused, "
                 "for having a twin in a group that is trained on."
             )
-
-    def _of_classes(self) -> Iterator[str]:
         untrained = {
             label for fold in self.folds for label in (fold.test | fold.dev) if label not in fold.train
         }
         if untrained:
-            names = listed(f"'{label}'" for label in sorted(untrained))
+            names = series(f"'{label}'" for label in sorted(untrained))
             yield f"Missing from training, so never predicted: {names}."
         tested = {label for fold in self.folds for label in fold.test}
         if tested and (untested := [f"'{label}'" for label in self.classes if label not in tested]):
             yield (
-                f"Missing from the test set, so no figure speaks for them: {listed(untested)}. "
+                f"Missing from the test set, so no figure speaks for them: {series(untested)}. "
                 "A class needs rows, in separate groups, for both sides."
             )

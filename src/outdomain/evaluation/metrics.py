@@ -1,8 +1,8 @@
 """A run's figures, and how much each unit of the test set moves them.
 
 Every metric here is a ratio of two sums over rows, or the mean of one such ratio a class. A unit's deviation
-is its residual in those ratios, enlarged for its leverage (the CR2 of Bell and McCaffrey 2002), so that the
-deviations' squares add up to the metric's variance over test sets.
+is how far the metric falls when that unit is left out. The deviations' squares add up to the cluster
+jackknife's estimate of the metric's variance over test sets.
 """
 
 from dataclasses import dataclass, replace
@@ -62,8 +62,8 @@ def deviations(run: Outcomes, metric: Metric, units: int) -> np.ndarray:
     cell_ratio, cell_unit = np.divmod(cells, units)
     residual = np.bincount(cell, right - values[ratio]) / sizes[cell_ratio]
     leverage = np.bincount(cell) / sizes[cell_ratio]
-    # A ratio that rests on one unit leaves no residual: it is given the widest spread that a share can have.
-    moved = np.divide(residual, np.sqrt(1 - leverage), out=np.full(len(cells), 0.5), where=leverage < 1)
+    # A ratio that rests on one unit cannot do without it, and is given the widest spread of any share.
+    moved = np.divide(residual, 1 - leverage, out=np.full(len(cells), 0.5), where=leverage < 1)
     if metric == "macro_f1":  # a class that is only ever a wrong answer scores 0 on any test set
         moved[~np.isin(cell_ratio, run.truth)] = 0
     return np.bincount(cell_unit, moved, units) / np.count_nonzero(sizes)

@@ -1,6 +1,6 @@
 """What a page is built from. Every string is plain text: the writers escape it for each format."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -17,7 +17,7 @@ class Note:
     """A paragraph."""
 
     text: str
-    tone: Literal["plain", "warning"] = "plain"
+    tone: Literal["plain", "warning", "code"] = "plain"
     quotes: bool = False  # it holds corpus text, so `report: {text: false}` leaves it out
 
 
@@ -29,10 +29,33 @@ class Table:
     title: str
     rows: pl.DataFrame  # column names are the headings; null is shown as a dash
     caption: str = ""
-    formats: Mapping[str, str] = field(default_factory=dict)  # column -> format spec; floats default to ".2f"
+    formats: Mapping[str, str] = field(
+        default_factory=dict
+    )  # column -> format spec; other floats get `digits`
     quotes: bool = False
     folded: bool = False  # closed until clicked
     shaded: Sequence[str] = ()  # numeric columns whose cells are tinted by value, on one scale
+    digits: int = 2  # after the decimal point
+    shown: int = 200  # the page shows this many rows at most; the files have them all
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [dtype.is_numeric() for dtype in self.rows.dtypes]
+
+    def cells(self, most: int | None = None) -> list[list[str]]:
+        """The first rows, formatted."""
+        usual = {
+            name: f"z,.{self.digits}f" if dtype.is_float() else "," if dtype.is_integer() else ""
+            for name, dtype in self.rows.schema.items()
+        }
+        specs = [self.formats.get(name, spec) for name, spec in usual.items()]
+        return [
+            [
+                "–" if cell is None or cell != cell else format(cell, spec)
+                for cell, spec in zip(row, specs, strict=True)
+            ]
+            for row in self.rows[:most].iter_rows()
+        ]
 
 
 @dataclass(frozen=True)
@@ -71,3 +94,13 @@ class Section:
 
 
 Block = Note | Table | Figure | Section
+
+
+def percent(share: float | None) -> float | None:
+    return None if share is None else 100 * share
+
+
+def table_of(rows: Iterable[Mapping[str, object]]) -> pl.DataFrame:
+    """Rows that need not all have every heading. A column with nothing in it is left out."""
+    frame = pl.DataFrame(list(rows), infer_schema_length=None)
+    return frame.select(column for column in frame if column.null_count() < len(frame))

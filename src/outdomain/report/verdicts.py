@@ -1,0 +1,155 @@
+"""What a contest shows, in sentences."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from outdomain.corpora.audit_findings import counted, series
+from outdomain.evaluation.choice import Choice
+from outdomain.evaluation.comparisons import detectable
+from outdomain.evaluation.contests import Contest, Entry
+from outdomain.evaluation.runs import Task
+from outdomain.report.parts import Note
+
+_FEW_UNITS = 10
+
+
+def flags(entry: Entry) -> str:
+    """What must be said wherever the model's mean is shown."""
+    runs, said = len(entry.runs), []
+    if entry.collapsed:
+        said.append("collapsed" if runs == 1 else f"collapsed in {entry.collapsed} of {runs} runs")
+    if entry.missing:
+        said.append(f"{entry.missing} of {runs + entry.missing} runs missing")
+    return ", ".join(said)
+
+
+def flagged(entry: Entry) -> str:
+    return f"{entry.name} ({flags(entry)})" if flags(entry) else entry.name
+
+
+def split_name(task: Task) -> str:
+    settings = task.settings
+    several = f", {settings.count} {'folds' if settings.folds else 'draws'}" if settings.count > 1 else ""
+    return f"{settings.kind} split{several}"
+
+
+def verdicts(contest: Contest, choice: Choice | None, folder: Path) -> list[Note]:
+    """The verdict, the model to use, and then whatever casts doubt on them."""
+    if not contest.entries:
+        broken = [task.name for task in (contest.trained, contest.tested) if not task.ready]
+        cause = f"'{broken[0]}' could not be read or split" if broken else "no model finished"
+        return [Note(f"Missing: there is no result, because {cause}.", "warning")]
+    notes = [Note(" ".join([*_standing(contest), *_against_baseline(contest), _resolution(contest)]))]
+    if choice and choice.run.files.folder and not contest.transfer:
+        saved = choice.run.files.folder
+        place = saved.relative_to(folder.parent) if saved.is_relative_to(folder.parent) else saved
+        notes.append(
+            Note(
+                f"Recommended, on development data alone: {flagged(choice.entry)}, with "
+                f"{choice.entry.dev_accuracy:.1%} there and {choice.entry.figures['accuracy'].value:.1%} on "
+                f"the test set. It is saved in {place}."
+            )
+        )
+    doubts = [*_missing(contest), *_leaks(contest), *_optimism(contest), *_doubts(contest)]
+    return notes + [Note(doubt, "warning") for doubt in doubts]
+
+
+def _standing(contest: Contest) -> Iterator[str]:
+    ranking, leader = contest.ranking, contest.ranked[0]
+    accuracy = leader.figures["accuracy"]
+    low, high = accuracy.interval()
+    verb = "leads with" if len(ranking.order) > 1 else "has"
+    yield f"{flagged(leader)} {verb} {accuracy.value:.1%} accuracy (95% interval {100 * low:.1f} to {100 * high:.1f})."
+    if ranking.level:
+        ahead = f", but is ahead of {series(ranking.behind)}" if ranking.behind else ""
+        yield f"It cannot be told from {series(ranking.level, 20)}{ahead}."
+    elif ranking.behind:
+        yield "It is ahead of every other model by more than chance."
+    if contest.tested.audit and _unbalanced(contest):
+        best = max(contest.ranked, key=lambda entry: entry.figures["macro_f1"].value)
+        yield f"The classes are unbalanced: by macro-F1, {flagged(best)} is first, with {best.figures['macro_f1'].value:.1%}."
+
+
+def _unbalanced(contest: Contest) -> bool:
+    leader = contest.ranked[0].figures
+    return leader["accuracy"].value - leader["balanced_accuracy"].value > 0.05
+
+
+def _against_baseline(contest: Contest) -> Iterator[str]:
+    learners = sum(not entry.is_baseline for entry in contest.entries.values())
+    failing, baseline = contest.no_better_than_baseline, f"the majority class ({contest.baseline.value:.1%})"
+    if failing and len(failing) == learners:
+        yield f"No model is shown to beat {baseline}."
+    elif failing:
+        yield f"Not shown to beat {baseline}: {series(failing, 20)}."
+    elif learners:
+        yield f"{'Every trained model' if learners > 1 else 'It'} beats {baseline}."
+
+
+def _resolution(contest: Contest) -> str:
+    tested, accuracy = contest.test_documents, contest.ranked[0].figures["accuracy"]
+    units = tested["unit"].n_unique()
+    size = counted(len(tested), "row") + (
+        f" in {counted(units, 'independent group')}" if units < len(tested) else ""
+    )
+    rival = accuracy - contest.baseline
+    gap = contest.ranking.detectable or (detectable(rival, 1) if rival.error > 1e-12 else None)
+    if units < 2 or gap is None or gap >= 1:
+        return f"This test set ({size}) cannot tell any two of these models apart."
+    return f"This test set ({size}) can detect a gap of about {100 * gap:.1f} points or more."
+
+
+def _missing(contest: Contest) -> Iterator[str]:
+    partly = [
+        f"{e.name} ({e.missing} of {contest.expected[e.name]} runs)" for e in contest.ranked if e.missing
+    ]
+    if contest.missing or partly:
+        yield f"Missing, because a job failed or has not run: {series([*contest.missing, *partly], 20)}."
+    if collapsed := [
+        f"{e.name} ({e.collapsed} of {counted(len(e.runs), 'run')})" for e in contest.ranked if e.collapsed
+    ]:
+        yield f"Collapsed, giving one answer to all or nearly all rows: {series(collapsed, 20)}."
+
+
+def _leaks(contest: Contest) -> Iterator[str]:
+    if contest.leaked == contest.scored:
+        yield "Every test row has a twin in training, so these figures say nothing about unseen text."
+    elif contest.leaked and (leader := contest.ranked[0]).without_leaks:
+        clean = {e.name: e.without_leaks["accuracy"].value for e in contest.ranked if e.without_leaks}
+        best = contest.entries[max(clean, key=clean.__getitem__)]
+        other = "" if best is leader else f", and {flagged(best)} is first with {clean[best.name]:.1%}"
+        over = f" (over {len(contest.folds)} folds)" if len(contest.folds) > 1 else ""
+        yield (
+            f"{contest.leaked:,} of {contest.scored:,} test rows{over} {'has' if contest.leaked == 1 else 'have'} "
+            f"a twin in training. Without them {flagged(leader)} has {clean[leader.name]:.1%}{other}."
+        )
+
+
+def _optimism(contest: Contest) -> Iterator[str]:
+    found = None if contest.transfer else contest.trained.optimism
+    if not found or not found.honest or found.gap["accuracy"].low <= 0:
+        return
+    shuffled, honest = (found.scores[kind]["accuracy"].value for kind in ("shuffled", found.honest))
+    is_shuffled = contest.trained.settings.kind == "shuffled"
+    opening = (
+        "These figures come from a shuffled split, which is" if is_shuffled else "A shuffled split would be"
+    )
+    yield (
+        f"{opening} optimistic by about {100 * (shuffled - honest):.0f} points: a cheap model has {shuffled:.1%} "
+        f"under it and {honest:.1%} under the {found.honest} split."
+    )
+
+
+def _doubts(contest: Contest) -> Iterator[str]:
+    if unknown := contest.unknown_labels:
+        yield (
+            f"{sum(unknown.values()):,} of {len(contest.test_documents):,} test rows are of a class that training "
+            f"lacks, and count as errors: {series(f'{label!r}' for label in unknown)}."
+        )
+    units = contest.ranked[0].figures["accuracy"].effective_units
+    if units < _FEW_UNITS:
+        yield f"The test set is worth only about {counted(round(units), 'independent group')}: add data or use `folds`."
+    if not contest.transfer:
+        yield from contest.trained.reading.flags
+        if audit := contest.trained.audit:
+            yield from [*audit.corpus_warnings(), *audit.split_warnings()]
