@@ -136,7 +136,7 @@ def main():
     train, dev, test = ((texts[a:b], labels[a:b]) for a, b in pairwise(ends))
     encoder = Encoder.load(args.checkpoint, MAX_TOKENS, "mean").to(runtime.device())
     encoder.vectors(encoder.tokenize(dev[0]))  # so that nobody pays for imports or the device's start-up
-    schedule = Schedule(args.epochs, args.batch_size, tuning.default_learning_rate(encoder))
+    schedule = Schedule(args.epochs, args.batch_size, tuning.default_learning_rate(encoder, args.batch_size))
 
     best = {"train_sampling_strategy": "group_by_length", "optim": "adamw_torch_fused"}
     ways = {

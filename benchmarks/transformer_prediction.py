@@ -44,9 +44,10 @@ def by_pipeline(pipeline, batch_size, texts):
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--rows", type=int, default=400)
+    parser.add_argument("--rows", type=int, default=200)
     parser.add_argument("--pooling", choices=["mean", "cls"], default="mean")
-    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[1, 2, 4, 8, 32, 128])
+    sizes = [8, 32, 128, 512] if torch.cuda.is_available() else [1, 2, 4, 8, 32]
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=sizes)
     args = parser.parse_args()
     texts, labels = corpus(args.corpus)
     texts, labels = texts[: args.rows], np.unique(labels[: args.rows], return_inverse=True)[1]
@@ -62,17 +63,12 @@ def main():
     }
 
     seconds, outputs = {}, {}
-
-    def run(name):
-        start = clock()
-        outputs[name] = ways[name](texts)
-        seconds[name] = min(seconds.get(name, np.inf), clock() - start)
-
-    for name in ways:
-        run(name)
+    for _ in range(3):  # in turns, and each keeps its best, so that a busy moment favours nobody
+        for name, way in ways.items():
+            start = clock()
+            outputs[name] = way(texts)
+            seconds[name] = min(seconds.get(name, np.inf), clock() - start)
     best = min(list(ways)[1:], key=seconds.get)
-    for name in ["outdomain", best] * 2:  # the two that decide the ratio keep their best of three
-        run(name)
 
     lengths = tokens.lengths
     print(

@@ -210,7 +210,7 @@ def test_the_probe_is_scikit_learns_logistic_regression(tiny, corpus):
     vectors = encoder.vectors(data.tokens)
     centred = (vectors - vectors.mean(0)).numpy()
     unit = centred / np.sqrt((centred**2).sum(1).mean())
-    oracle = LogisticRegression(C=10, tol=1e-8, max_iter=500).fit(
+    oracle = LogisticRegression(C=1.5, tol=1e-8, max_iter=500).fit(
         unit, data.labels, sample_weight=data.weights
     )
     np.testing.assert_allclose(

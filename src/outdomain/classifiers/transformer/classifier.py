@@ -12,7 +12,6 @@ from outdomain.features.encoders.tokens import Ints, Tokens
 
 # The probe sees this many rows in all, or more if that leaves a class fewer than its minimum.
 PROBE_ROWS, PROBE_ROWS_A_CLASS = 2048, 32
-PROBE_C = 10.0  # inverse strength of the L2 penalty, for vectors of unit length
 
 
 class Head(nn.Module):
@@ -64,7 +63,10 @@ def probe(encoder: Encoder, data: Labelled) -> Head:
     head = Head(encoder.width, classes)
     head.centre = vectors.mean(0)
     head.scale = (vectors - head.centre).square().mean().sqrt().clamp(min=1e-4)
-    penalty = encoder.width / (2 * PROBE_C * len(rows))
+    # scikit-learn's C, for vectors of unit length. A weak penalty lets a few classes be memorised, which
+    # leaves fine-tuning little to learn from; many classes need it to be told apart.
+    inverse_strength = min(classes / 2, 10)
+    penalty = encoder.width / (2 * inverse_strength * len(rows))
     optimizer = torch.optim.LBFGS(head.parameters(), max_iter=60, line_search_fn="strong_wolfe")
 
     def objective() -> Tensor:

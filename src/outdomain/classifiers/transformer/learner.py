@@ -49,7 +49,7 @@ def adapt(settings: Transformer | Adaptation, texts: Sequence[str], folder: Path
     schedule = Schedule(
         epochs=plan.epochs or tuning.default_epochs(len(tokens), batch_size),
         batch_size=batch_size,
-        learning_rate=plan.learning_rate or tuning.default_learning_rate(masked.encoder),
+        learning_rate=plan.learning_rate or tuning.default_learning_rate(masked.encoder, batch_size),
     )
     with gpu_memory(_advice(plan, batch_size)):
         masked.model.to(runtime.device())
@@ -88,7 +88,7 @@ def fit_seeds(settings: Transformer, training: Training, folders: Mapping[int, P
     schedule = Schedule(
         epochs=settings.epochs or tuning.default_epochs(len(train.tokens), batch_size),
         batch_size=batch_size,
-        learning_rate=settings.learning_rate or tuning.default_learning_rate(encoder),
+        learning_rate=settings.learning_rate or tuning.default_learning_rate(encoder, batch_size),
         warmup=settings.warmup,
         weight_decay=settings.weight_decay,
     )

@@ -1,5 +1,6 @@
 """Settings of the transformer learner. One that is left out is chosen from the data and the checkpoint."""
 
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -52,6 +53,10 @@ class Transformer(Kind):
     @property
     def seeded(self) -> bool:
         return True
+
+    @property
+    def method(self) -> str:
+        return f"{self.regime.replace('_', '-')} {Path(self.checkpoint.name).name}"
 
     def adaptation(self) -> Adaptation:
         return Adaptation(

@@ -36,10 +36,10 @@ def default_epochs(rows: int, batch_size: int) -> int:
     return min(max(passes, math.ceil(FEWEST_STEPS / math.ceil(rows / batch_size))), MOST_EPOCHS)
 
 
-def default_learning_rate(encoder: Encoder) -> float:
-    """Lower for wider and deeper encoders: 1e-4 for MiniLM-L6, 3.5e-5 for BERT-base, 1.9e-5 for large."""
+def default_learning_rate(encoder: Encoder, batch_size: int) -> float:
+    """Lower for larger encoders. At batch size 16: 1e-4 for MiniLM-L6, 3.5e-5 for BERT-base."""
     layers: int = encoder.model.config.num_hidden_layers
-    return 1e-4 * 384 / encoder.width * math.sqrt(6 / layers)
+    return 1e-4 * 384 / encoder.width * math.sqrt(6 / layers) * math.sqrt(min(batch_size, 64) / 16)
 
 
 def seeds_at_once(encoder: Encoder, data: Labelled, schedule: Schedule) -> int:
