@@ -49,7 +49,7 @@ def _blocks(stream: io.TextIOWrapper, scan: Scan) -> Iterator[str]:
         rest = stream.readline(limits.RECORD)
         if len(rest) == limits.RECORD:
             raise limits.too_long(f"A line of {scan.name}", limits.RECORD)
-        yield block + rest
+        yield block + rest if rest else block.rstrip("\r\n") + "\n"
 
 
 def _lines(block: str) -> io.StringIO:
@@ -134,7 +134,7 @@ def _rows(
         place = scan.place(first_line + done)
         if "field limit" in str(error):
             raise OutdomainError(
-                f"{place}: a cell is over the limit of {limits.RECORD:,} characters, or a quote is never closed."
+                f"{place}: a quote is never closed, or a cell is over {limits.RECORD:,} characters."
             ) from error
         raise OutdomainError(
             f'{place}: a quote is not closed at the end of its cell. Double the quotes inside a cell (""), '
@@ -178,12 +178,10 @@ def read_delimited(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
         scan.check_width(width)
         top = sample[header.start][0]
         unsure = scan.reading.quoting is None
-        if unsure and '"' in block and not (header.cells and '"' in lines[top - 1]):
-            if _quotes_are_text(block, layout, top, width):
-                layout, unsure = replace(layout, quoting=False), False
-                scan.findings.note(
-                    f"{scan.name} has stray quotes, so its quotes were read as part of the text."
-                )
+        quoted_header = header.cells and '"' in lines[top - 1]
+        if unsure and '"' in block and not quoted_header and _quotes_are_text(block, layout, top, width):
+            layout, unsure = replace(layout, quoting=False), False
+            scan.findings.note(f"{scan.name} has stray quotes, so its quotes were read as part of the text.")
         known = [{row[index] for _, row in sample if index < len(row)} for index in range(width)]
 
         def frames() -> Iterator[pl.DataFrame]:

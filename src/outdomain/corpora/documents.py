@@ -1,5 +1,6 @@
 """From a corpus's files to its documents: rows of text and label, in file order, duplicates included."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
@@ -12,9 +13,10 @@ from outdomain.corpora.delimited import read_lines
 from outdomain.corpora.findings import PLACES_KEPT, Findings
 from outdomain.corpora.folders import entries, files_under, natural
 from outdomain.corpora.grid import Scan
-from outdomain.corpora.labels import check_count, check_labels, merge_spellings
+from outdomain.corpora.header import text_column
+from outdomain.corpora.labels import check_count, check_labels, count_values, merge_spellings, single_class
 from outdomain.corpora.masking import mask
-from outdomain.corpora.reader import Table, batches, collect, is_table, read_table, tidy_texts
+from outdomain.corpora.reader import batches, collect, is_table, read_table, tidy_texts
 from outdomain.corpora.settings import Classes, Corpus, Parts, Reading
 from outdomain.corpora.text import read_text, shown, suffix
 from outdomain.downloads import locate
@@ -191,6 +193,14 @@ def text_ids(texts: list[str], trees: list[str | None]) -> list[str]:
     return [blake2b(key.encode(), digest_size=12).hexdigest() for key in keys]
 
 
+def _names(corpus: Corpus) -> str:
+    names = (
+        source.name if isinstance(source, Path) else source.url.rpartition("/")[2]
+        for source in corpus.sources()
+    )
+    return ", ".join(dict.fromkeys(map(shown, names)))
+
+
 def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, Findings]:
     """A corpus's documents, in the schema `tables.DOCUMENTS`, and what was found on the way."""
     reader, data = _Reader(corpus), corpus.data
@@ -199,7 +209,7 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, Findings]:
         {"train": data.train, "dev": data.dev, "test": data.test} if isinstance(data, Parts) else {None: data}
     )
     files = [file for part, source in parts.items() if source for file in _list_files(source, part, findings)]
-    names = ", ".join(dict.fromkeys(shown(locate(source).name) for source in corpus.sources()))
+    names = _names(corpus)
     if corpus.pages and not any(file.whole for file in files):
         raise OutdomainError(f"{names}: `pages` needs a folder for each class, with a file for each page.")
 
@@ -233,14 +243,15 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, Findings]:
     check_count(frame["label"], column)
     trusted = frame["label"].filter(frame["part"].ne_missing("test"))
     labels, findings.merged = merge_spellings(frame["label"], trusted)
-    check_labels(labels, frame["place"], column, findings)
+    check_labels(labels, frame["place"], findings)
     frame = frame.with_columns(label=labels)
     if corpus.group:
         frame = frame.with_columns(group=merge_spellings(frame["group"])[0])
         if loose := frame["group"].null_count():
             findings.flags.append(f"{loose:,} rows have no group, and are taken as independent.")
-    findings.rows = frame.height
-    if as_pages or corpus.mask:
+    findings.rows, findings.masked = frame.height, as_pages or corpus.mask
+    findings.labels = dict(Counter(count_values(labels)).most_common())
+    if findings.masked:
         frame = frame.with_columns(mask(pl.col("text")), mask(pl.col("tree")))
     if as_pages:
         paged = pl.col("group").is_not_null()
@@ -249,15 +260,30 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, Findings]:
     return frame.with_columns(text_id=ids).select(tables.DOCUMENTS.names()), findings
 
 
+def check_classes(documents: pl.DataFrame, corpus: Corpus) -> None:
+    """Refuse a corpus that can be read, but not learned from."""
+    if documents["label"].n_unique() == 1:
+        raise OutdomainError(f"{_names(corpus)}: {single_class(documents['label'][0])}")
+
+
 def write_documents(corpus: Corpus, path: Path | str) -> Findings:
     """Write the documents as parquet, with the findings as JSON under the metadata key `reading`."""
     frame, findings = read_corpus(corpus)
+    check_classes(frame, corpus)
     tables.write(frame, path, tables.DOCUMENTS, {"reading": findings.model_dump_json()})
     return findings
 
 
-def _text_column(table: Table, text: str) -> str:
-    return table.columns[0] if len(table.columns) == 1 else text
+def read_folder(folder: Path, encoding: str | None = None) -> tuple[pl.DataFrame, Findings]:
+    """The `id` and `text` of each unlabelled document in a folder, or of each paragraph if they are pages."""
+    reader = _Reader(Corpus.model_construct(data=folder, encoding=encoding))
+    files = _class_files(folder, shown(folder.resolve().name), None, "", reader.findings)
+    tabular = [file.name for file in files if not file.whole]
+    reader.findings.skip("a table, which is read only when it is named", tabular, len(tabular))
+    if len(tabular) == len(files):
+        raise OutdomainError(f"{folder} holds no text files. Put a text in each file, or name a table.")
+    frame, as_pages = reader.whole_files([file for file in files if file.whole])
+    return frame.select("id", mask(pl.col("text")) if as_pages else "text"), reader.findings
 
 
 def read_texts(source: Path | Download, text: str = "text", reading: Reading | None = None) -> list[str]:
@@ -265,11 +291,9 @@ def read_texts(source: Path | Download, text: str = "text", reading: Reading | N
     path = locate(source)
     if not path.is_dir():
         table = read_table(path, reading, [text])
-        return list(filter(None, table.texts(_text_column(table, text))))
-    reader = _Reader(Corpus.model_construct(data=path, encoding=reading and reading.encoding))
-    files = _class_files(path, shown(path.name), None, "", reader.findings)
-    frame, as_pages = reader.whole_files([file for file in files if file.whole])
-    if as_pages:
-        frame = reader.without_copies(frame.with_columns(mask(pl.col("text"))))
-    rows = [row for file in files if not file.whole for row in read_texts(file.path, text, reading)]
-    return rows + list(filter(None, frame["text"]))
+        return list(filter(None, table.texts(text_column(text, table.columns))))
+    files = files_under(path, Findings())
+    texts = [row for file in files if is_table(file) for row in read_texts(file, text, reading)]
+    if not texts or not all(map(is_table, files)):
+        texts += filter(None, read_folder(path, reading and reading.encoding)[0]["text"])
+    return texts

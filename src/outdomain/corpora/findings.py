@@ -17,6 +17,8 @@ class Skipped(BaseModel):
 class Findings(BaseModel):
     how: str = ""  # the way that the data was read
     rows: int = 0  # usable ones, before any de-duplication
+    labels: dict[str, int] = {}  # how many of them each class has, the largest first
+    masked: bool = False
     skipped: list[Skipped] = []
     merged: dict[str, list[str]] = {}  # a label -> its other spellings
     flags: list[str] = []  # what the user should check

@@ -24,6 +24,7 @@ class Scan:
     reading: Reading = field(default_factory=Reading)
     expect: Sequence[str] = ()  # names of columns, which tell the header and the sheet
     findings: Findings = field(default_factory=Findings)
+    every_line: bool = False  # in a file of lines, a blank one is an empty text and not a gap
     unit: str = "line"  # what LINE counts
 
     def place(self, line: int) -> str:

@@ -49,7 +49,7 @@ def _holds_names(first: list[str], rest: list[list[str]], by_number: bool) -> bo
         return False
     numeric = any(column and all(map(_NUMBER.fullmatch, column)) for _, column in pairs)
     odd_one_out = any(column and min(column.values()) >= 3 for _, column in pairs)
-    return numeric or odd_one_out or (not by_number and all(len(name) <= 60 for name in names))
+    return numeric or odd_one_out or (not by_number and all(len(name.split()) <= 3 for name in names))
 
 
 def find_header(rows: Sequence[Row], expect: Sequence[str], setting: bool | int | None = None) -> Header:
@@ -104,6 +104,12 @@ def match_column(name: str, columns: Sequence[str]) -> list[str]:
         return [columns[int(name) - 1]]
     exact = [name] if name in columns else [column for column in columns if fold(column) == fold(name)]
     return exact + [f"{column} (2)" for column in exact if f"{column} (2)" in columns]
+
+
+def text_column(name: str, columns: Sequence[str]) -> str:
+    """`name`, unless the table lacks it and is plainly nothing but texts."""
+    only = len(columns) == 1 and (columns[0] == unnamed(0) or fold(columns[0]) in TEXT_NAMES)
+    return columns[0] if only else name
 
 
 def find_column(name: str, columns: Sequence[str], file: str, setting: str | None = None) -> str:

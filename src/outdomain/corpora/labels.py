@@ -15,7 +15,7 @@ _JOINED = re.compile(r"\s*[,;|+&/\n]\s*")
 _ERRORS = frozenset(("#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!"))
 
 
-def _counts(values: pl.Series) -> dict[str, int]:
+def count_values(values: pl.Series) -> dict[str, int]:
     counted = values.drop_nulls().to_frame("value").group_by("value", maintain_order=True).len()
     return dict(counted.iter_rows())
 
@@ -24,8 +24,8 @@ def merge_spellings(
     values: pl.Series, trusted: pl.Series | None = None
 ) -> tuple[pl.Series, dict[str, list[str]]]:
     """Give values that differ only in case or spacing their commonest spelling (among `trusted`, if any)."""
-    counts = _counts(values)
-    preferred = counts if trusted is None else _counts(trusted)
+    counts = count_values(values)
+    preferred = counts if trusted is None else count_values(trusted)
     spellings: dict[str, list[str]] = {}
     for value in counts:
         spellings.setdefault(fold(value), []).append(value)
@@ -54,22 +54,25 @@ def check_count(labels: pl.Series, column: str) -> None:
         )
 
 
-def check_labels(labels: pl.Series, places: pl.Series, column: str, findings: Findings) -> None:
-    """Refuse what cannot be learned from, and flag what may be a slip. `column` says where labels are from."""
-    counts = Counter(_counts(labels))
+def single_class(label: str) -> str:
+    return f"there is a single class, {listed([label])}. Check `label`, or add rows of another class."
+
+
+def check_labels(labels: pl.Series, places: pl.Series, findings: Findings) -> None:
+    """Refuse lists of labels, and flag what may be a slip."""
+    counts = Counter(count_values(labels))
     if lists := [label for label in counts if _LIST.fullmatch(label)]:
         raise OutdomainError(
             f"{places.filter(labels == lists[0])[0]} has several labels, {listed(lists[:1])}. "
             "Multi-label data is not supported: keep one label a row, or make a task for each label."
         )
     if len(counts) == 1:
-        raise OutdomainError(
-            f"{column} has a single class, {listed(counts)}, and at least two are needed. "
-            "Check `label`, or add rows of another class."
-        )
+        findings.flags.append(single_class(labels[0]))
     folded = {fold(label) for label in counts}
     parts = {label: _JOINED.split(fold(label)) for label in counts}
-    joined = [label for label, names in parts.items() if len(names) > 1 and not folded.isdisjoint(names)]
+    uses = Counter(name for label, names in parts.items() if re.search("[,;|]", label) for name in names)
+    known = folded | {name for name, count in uses.items() if count > 1}
+    joined = [label for label, names in parts.items() if len(names) > 1 and not known.isdisjoint(names)]
     doubts = {
         "seem to be multi-label cells, and each was taken as a class of its own": joined,
         "are spreadsheet errors": [label for label in counts if fold(label) in _ERRORS],

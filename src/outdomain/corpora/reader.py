@@ -30,9 +30,10 @@ _FORMATS: dict[str, _Format] = {
 }
 # Files that are never a corpus's text.
 OTHER_SUFFIXES = frozenset(
-    f".{name}"
-    for name in "pdf doc docx odt rtf ppt pptx numbers msg zip tar tgz bz2 xz zst 7z rar png jpg jpeg gif "
-    "webp svg ico css js mp3 mp4 wav db sqlite pkl npy bin exe ini".split()
+    {".pdf", ".doc", ".docx", ".odt", ".rtf", ".ppt", ".pptx", ".numbers", ".msg"}
+    | {".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar"}
+    | {".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".ico", ".mp3", ".mp4", ".wav"}
+    | {".css", ".js", ".db", ".sqlite", ".pkl", ".npy", ".bin", ".exe", ".ini"}
 )
 
 
@@ -59,11 +60,14 @@ def _format(path: Path, scan: Scan) -> _Format:
 
 
 def batches(path: Path, scan: Scan, reader: _Format | None = None) -> Iterator[pl.DataFrame]:
-    """Stream a table as frames of strings with a LINE column, leaving out rows that hold nothing."""
-    found = False
-    for frame in (reader or _format(path, scan))(path, scan):
+    """Stream a table as frames of strings with a LINE column, leaving out the gaps between rows."""
+    reader, found = reader or _format(path, scan), False
+    for frame in reader(path, scan):
         found = True
-        yield scan.drop(frame, ~pl.any_horizontal(cells().str.contains(r"\S")), "empty row")
+        # An empty record, or a blank in a single column, is a row whose text is empty.
+        single = frame.width == 2 and (reader is not read_lines or scan.every_line)
+        gap = ~pl.any_horizontal(cells().str.contains(r"\S"))
+        yield frame if single or scan.unit == "record" else scan.drop(frame, gap, "empty row")
     if not found:
         raise OutdomainError(f"{scan.name} is empty. Export it again.")
 

@@ -46,15 +46,29 @@ class Reading(Settings):
     """How a file is read. Whatever is left out is judged from the file."""
 
     sheet: str | None = None  # a workbook's sheet: its name, or its number from 1
-    separator: str | None = Field(None, pattern=r'^[^"\r\n]$')  # one character, or "tab"
+    separator: str | None = None  # one character, or "tab"
     quoting: bool | None = None  # false where quotes are ordinary characters
     encoding: str | None = None
-    header: bool | Annotated[int, Field(ge=1)] | None = None  # its line; true for the first, false for none
+    header: bool | int | None = None  # its line; true for the first, false for none
 
     @field_validator("separator", mode="before")
     @classmethod
     def _tab(cls, given: Any) -> Any:
-        return "\t" if given in ("tab", "\\t") else given
+        given = "\t" if given in ("tab", "\\t") else given
+        if given is not None and (len(str(given)) != 1 or given in ('"', "\r", "\n")):
+            raise ValueError("give one character, such as ';', or the word tab")
+        return given
+
+    @field_validator("header", mode="before")
+    @classmethod
+    def _line_or_switch(cls, given: Any) -> Any:
+        if str(given).lower() in ("0", "none", "no", "false"):
+            return None if given is None else False
+        if str(given).lower() in ("yes", "true"):
+            return True
+        if not str(given).isdecimal():
+            raise ValueError("give the header's line, or true for the first, or false if there is none")
+        return int(given)
 
     @field_validator("encoding")
     @classmethod

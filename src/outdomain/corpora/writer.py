@@ -18,7 +18,7 @@ _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767  # Excel's limits
 
 
 def _defused(cells: pl.Expr) -> pl.Expr:
-    """Put the spreadsheets' own mark for text, an apostrophe, before what would be run. The reader undoes it."""
+    """Put an apostrophe, the spreadsheets' mark for text, before what would be run. The reader undoes it."""
     risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
     return pl.when(risky).then("'" + cells).otherwise(cells).replace("", None).name.keep()
 
@@ -84,8 +84,8 @@ def _workbook(path: Path, frames: Iterator[pl.DataFrame]) -> None:
                         failed = sheet.write_string(line, column, str(value))
                     if failed:
                         raise OutdomainError(
-                            f"Row {line + 1} does not fit in a workbook, which holds {_SHEET_ROWS:,} rows and "
-                            f"{_CELL_CHARACTERS:,} characters a cell. Write a .csv or .parquet file."
+                            f"Row {line + 1} does not fit in a workbook, which holds {_SHEET_ROWS:,} rows "
+                            f"and {_CELL_CHARACTERS:,} characters a cell. Write a .csv or .parquet file."
                         )
                 line += 1
 

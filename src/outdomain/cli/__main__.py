@@ -1,0 +1,3 @@
+from outdomain.cli import main
+
+main()

@@ -1,0 +1,177 @@
+"""The commands' arguments and help. Each imports its work when it is called, so that `--help` is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from outdomain import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Text = Annotated[
+    str | None, Option(metavar="COLUMN", help="The text column: its name, or its number from 1.")
+]
+Label = Annotated[str | None, Option(metavar="COLUMN", help="The label column.")]
+Group = Annotated[str | None, Option(metavar="COLUMN", help="The column of sites, customers or authors.")]
+Output = Annotated[
+    Path,
+    Option("--output", "-o", metavar="FILE", help="The table to write: csv, tsv, xlsx, jsonl or parquet."),
+]
+# These are the config's reading settings, under the same names and with the same values.
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
+Separator = Annotated[
+    str | None, Option(metavar="CHARACTER", help="What separates cells, such as ';' or tab.")
+]
+Quoting = Annotated[str | None, Option(metavar="true|false", help="Whether quotes enclose cells.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Needed beyond UTF-8, UTF-16 and Windows-1252.")]
+Header = Annotated[
+    str | None, Option(metavar="LINE|false", help="The header's line, or false if there is none.")
+]
+
+
+def _given(**options: object) -> dict[str, object]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"outdomain {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def outdomain(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """How well language models carry over to unseen text, and whether the result can be believed.
+
+    Start with `outdomain init FILE`, then `outdomain run`.
+    """
+
+
+@app.command()
+def init(
+    file: Annotated[
+        Path | None, Argument(help="Your table or folder. Without it: the bundled example.")
+    ] = None,
+    study: Annotated[str | None, Option(metavar="NAME", help="Start from a bundled study.")] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The config to write.")] = Path(
+        "config.yaml"
+    ),
+    force: Annotated[bool, Option("--force", help="Replace the config if it exists.")] = False,
+    text: Text = None,
+    label: Label = None,
+    group: Group = None,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    quoting: Quoting = None,
+    encoding: Encoding = None,
+    header: Header = None,
+) -> None:
+    """Write a config to start from."""
+    from outdomain.cli.init import write_config
+
+    reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
+    write_config(file, study, output, force, _given(text=text, label=label, group=group) | reading)
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, Argument(help="A table, a folder of classes, or a config.")],
+    text: Text = None,
+    label: Label = None,
+    group: Group = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    pages: Annotated[
+        str | None, Option(metavar="true|false", help="Whether files are raw web pages.")
+    ] = None,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    quoting: Quoting = None,
+    encoding: Encoding = None,
+    header: Header = None,
+) -> None:
+    """Show what is read from a corpus, and audit it."""
+    from outdomain.cli.inspect import inspect_data
+
+    reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
+    inspect_data(file, _given(text=text, label=label, group=group, pages=pages) | reading, as_json)
+
+
+@app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+def run(
+    arguments: Annotated[list[str] | None, Argument(metavar="[CONFIG] [SNAKEMAKE OPTIONS]")] = None,
+) -> None:
+    """Train, test and report, as the config says.
+
+    CONFIG is config.yaml by default, and results go to results/ beside it. Every core and GPU is used.
+    Other options go to Snakemake: -n for a dry run, --cores 4, --profile slurm.
+    """
+    from outdomain.cli.run import run_workflow
+
+    run_workflow(arguments or [])
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, Argument(help="A saved model, such as results/models/TASK/MODEL/seed-0.")],
+    file: Annotated[Path, Argument(help="A table, a file with a text on each line, or a folder of texts.")],
+    output: Output,
+    text: Text = None,
+    trees: Annotated[
+        str | None, Option(metavar="COLUMN", help="Bracketed trees, if the model needs them.")
+    ] = None,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    quoting: Quoting = None,
+    encoding: Encoding = None,
+    header: Header = None,
+) -> None:
+    """Label a file with a saved model."""
+    from outdomain.cli.predict import predict_file
+
+    reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
+    predict_file(model, file, output, text, trees, reading)
+
+
+@app.command()
+def score(
+    stories: Annotated[Path, Argument(help="A table of stories, a folder with one in each file, or a text.")],
+    output: Output,
+    text: Text = None,
+    prompt: Annotated[
+        str | None, Option(metavar="COLUMN", help="The prompts, which relevance needs.")
+    ] = None,
+    identifier: Annotated[str | None, Option("--id", metavar="COLUMN", help="The stories' ids.")] = None,
+    kind: Annotated[
+        str | None, Option("--format", metavar="table|story|anthology", help="What a text file holds.")
+    ] = None,
+    tuned: Annotated[Path | None, Option(metavar="FOLDER", help="A run's tuned model, for transfer.")] = None,
+    language_model: Annotated[
+        str | None, Option(metavar="NAME", help="For perplexity. Default: GPT-2.")
+    ] = None,
+    encoder: Annotated[str | None, Option(metavar="NAME", help="The sentence encoder.")] = None,
+    spacy: Annotated[str | None, Option(metavar="NAME", help="The spaCy pipeline.")] = None,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    quoting: Quoting = None,
+    encoding: Encoding = None,
+    header: Header = None,
+) -> None:
+    """Measure stories, without a config."""
+    from outdomain.cli.score import score_file
+
+    reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
+    columns = _given(text=text, prompt=prompt, id=identifier, format=kind)
+    models = _given(tuned=tuned, language_model=language_model, encoder=encoder, spacy=spacy)
+    score_file(stories, output, columns | reading, models)

@@ -1,0 +1,153 @@
+"""`outdomain init`: a config for a user's data, for a bundled study or for the example."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from outdomain.cli.inspect import first_table, undecided
+from outdomain.cli.options import existing, speaking_of_options, tell, validated
+from outdomain.corpora.documents import check_classes, read_corpus
+from outdomain.corpora.findings import listed
+from outdomain.corpora.propose import propose
+from outdomain.corpora.settings import Corpus, Parts, Reading
+from outdomain.corpora.text import shown
+from outdomain.errors import OutdomainError, suggest
+from outdomain.files import atomic
+from outdomain.home import bundle
+
+_TRAIN = re.compile(r"(?<![a-z])train(?![a-z])", re.IGNORECASE)
+_BUNDLED = re.compile(r"(?<![\w/.])(?:resources|\.\.)/example(?![\w.-])")
+
+_ENDING = """
+# models: [majority, tfidf, minilm, bert]  # left out, a strong and quick set is used
+# seeds: [0, 1, 2]
+"""
+
+
+def _entry(key: str, value: object, indent: int = 4, comment: str = "") -> str:
+    line = yaml.safe_dump({key: value}, allow_unicode=True, width=2**30).rstrip("\n")
+    if "\n" in line:
+        line = f"{key}: " + yaml.safe_dump(value, default_style='"', width=2**30).rstrip("\n")
+    return " " * indent + line + (f"  # {comment}" if comment else "") + "\n"
+
+
+def _with_siblings(file: Path) -> Path | dict[str, Path]:
+    """A training file stands for its split, if the test file is beside it."""
+
+    def sibling(*words: str) -> Path | None:
+        paths = (file.with_name(_TRAIN.sub(word, file.name)) for word in words)
+        return next((path for path in paths if path.exists()), None)
+
+    if not _TRAIN.search(file.name) or not (test := sibling("test", "Test")):
+        return file
+    dev = sibling("dev", "validation", "valid", "val")
+    return {"train": file, **({"dev": dev} if dev else {}), "test": test}
+
+
+def _relative(path: object, folder: Path) -> str:
+    assert isinstance(path, Path)
+    near = Path(os.path.relpath(path, folder)).as_posix()
+    return str(path) if near.startswith("../../") else "./" * near.startswith("~") + near
+
+
+def _task_name(file: Path) -> str:
+    stem = _TRAIN.sub("", file.name.partition(".")[0]).strip(" _-") or file.parent.name
+    return re.sub(r"[^\w-]+", "_", shown(stem)).strip("_-")[:60] or "task"
+
+
+def _for_data(file: Path, options: dict[str, Any], folder: Path) -> str:
+    file = Path(os.path.abspath(existing(file)))  # noqa: PTH100 (a link keeps its own name)
+    corpus = validated(Corpus, {"data": _with_siblings(file), **options})
+    columns = []
+    if table := first_table(corpus):
+        proposal = propose(table, corpus, options.get("text"), options.get("label"))
+        if not (proposal.text and proposal.label):
+            raise undecided(table, proposal)
+        chosen = {"text": proposal.text, "label": proposal.label, "group": corpus.group or proposal.group}
+        # Columns by number say nothing of the header, so the config must.
+        numbered = corpus.header is None and proposal.text.isdecimal() and proposal.label.isdecimal()
+        corpus = corpus.model_copy(update=chosen | ({"header": not proposal.headless} if numbered else {}))
+        columns = [
+            f"    # Its columns: {listed(proposal.columns, 12)}\n",
+            _entry("text", corpus.text),
+            _entry("label", corpus.label),
+            _entry("group", corpus.group, comment="a group never sits on both sides of a split")
+            if corpus.group
+            else "    # group: customer  # name it if rows share a source, or the figures will flatter\n",
+        ]
+    documents, findings = read_corpus(corpus)
+    check_classes(documents, corpus)
+    roles = [
+        f"{role} from '{name}'" for role in ("text", "label", "group") if (name := getattr(corpus, role))
+    ]
+    used = f", with {', '.join(roles)}" if table else ""
+    tell(
+        [
+            f"{findings.how} {findings.rows:,} rows in {len(findings.labels):,} classes{used}.",
+            *findings.lines(),
+        ]
+    )
+
+    if isinstance(corpus.data, Parts):
+        parts = {part: _relative(path, folder) for part, path in corpus.data if path}
+        tell([f"The data comes split: {', '.join(f'{part} is {path}' for part, path in parts.items())}."])
+        data = "    data:\n" + "".join(_entry(part, path, 6) for part, path in parts.items())
+        split = "    # split: grouped  # to pool the parts and split them afresh\n"
+    else:
+        data = _entry("data", _relative(file, folder))
+        split = "    # split: ordered  # to test on the last rows, as for data in time order\n"
+        split += "    # folds: 5  # cross-validation, for a small corpus\n"
+    reading = [
+        _entry(key, value) for key in Reading.model_fields if (value := getattr(corpus, key)) is not None
+    ]
+    name = _entry(_task_name(file), {}, 2).replace(" {}", "")
+    opening = "# Run this with `outdomain run`. Paths are relative to this file.\ntasks:\n"
+    return "".join([opening, name, data, *columns, *reading, split, _ENDING])
+
+
+def _bundled(source: Path, folder: Path) -> str:
+    """A bundled config, with a copy of the example beside it if it needs one."""
+    config = source.read_text(encoding="utf-8")
+    if not _BUNDLED.search(config):
+        return config
+    example, copy = bundle() / "resources" / "example", folder / "example"
+    files = [path.relative_to(example) for path in example.rglob("*") if path.is_file()]
+    if not copy.exists():
+        with atomic(copy, folder=True) as partial:
+            shutil.copytree(example, partial, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    elif not all((copy / file).is_file() for file in files):
+        raise OutdomainError(f"{copy} exists, and is not the example. Work in another folder.")
+    return _BUNDLED.sub("example", config)
+
+
+def write_config(
+    file: Path | None, study: str | None, output: Path, force: bool, options: dict[str, Any]
+) -> None:
+    if file and study:
+        raise OutdomainError("Give a file or --study, not both.")
+    if options and not file:
+        raise OutdomainError(f"--{next(iter(options))} says how a file is read. Name the file too.")
+    if output.suffix.lower() not in (".yaml", ".yml"):
+        raise OutdomainError(f"A config's name ends in .yaml, and {output} does not.")
+    if output.exists() and not force:
+        raise OutdomainError(f"{output} exists. Name another file with -o, or replace it with --force.")
+    folder = Path(os.path.abspath(output)).parent  # noqa: PTH100
+    if file:
+        with speaking_of_options():
+            config = _for_data(file, options, folder)
+    elif study:
+        studies = {path.stem: path for path in sorted((bundle() / "resources" / "studies").glob("*.yaml"))}
+        if study not in studies:
+            raise OutdomainError(f"There is no study '{study}'. {suggest(study, studies)}")
+        config = _bundled(studies[study], folder)
+    else:
+        config = _bundled(bundle() / "config.yaml", folder)
+    with atomic(output) as partial:
+        partial.write_text(config, encoding="utf-8")
+    named = "" if output == Path("config.yaml") else f" {shlex.quote(str(output))}"
+    print(f"Wrote {output}. Look it over, then: outdomain run{named}")

@@ -1,0 +1,74 @@
+"""`outdomain run`: Snakemake on the bundled workflow."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from outdomain.cli.options import existing
+from outdomain.errors import OutdomainError
+from outdomain.home import bundle
+from outdomain.runtime import cpus, gpus
+
+
+def _options(arguments: list[str]) -> list[str]:
+    """The arguments with each `--option=value` as two."""
+    return [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+
+
+def split_config(arguments: list[str]) -> tuple[Path, list[str]]:
+    """The config, wherever among the arguments it is, and the rest."""
+    arguments = _options(arguments)
+    for index, word in enumerate(arguments):
+        before = arguments[index - 1] if index else ""
+        if before in ("--configfile", "--configfiles"):
+            return existing(Path(word)), arguments[: index - 1] + arguments[index + 1 :]
+        taken = before.startswith("--") and before.endswith(("-config", "profile"))
+        if word.lower().endswith((".yaml", ".yml")) and not taken:
+            return existing(Path(word)), arguments[:index] + arguments[index + 1 :]
+    if arguments and not arguments[0].startswith(("-", "results/")):
+        path = existing(Path(arguments[0]))
+        if path.is_dir():
+            return existing(path / "config.yaml"), arguments[1:]
+        if path.suffix.lower() == ".json":
+            return path, arguments[1:]
+        raise OutdomainError(f"{path} is not a config. Write one for it with: outdomain init {path}")
+    for name in ("config.yaml", "config.yml"):
+        if Path(name).is_file():
+            return Path(name), arguments
+    raise OutdomainError(
+        "There is no config.yaml here. Name a config, or write one with `outdomain init FILE`."
+    )
+
+
+def snakemake_command(config: Path, arguments: list[str]) -> list[str]:
+    arguments, defaults = list(arguments), []
+    if "--profile" in arguments[:-1]:
+        at = arguments.index("--profile") + 1
+        if arguments[at] == "slurm" and not Path("slurm", "config.yaml").is_file():
+            arguments[at] = str(bundle() / "workflow" / "profiles" / "slurm")
+    # A cluster has its own cores and cards, and a limit on `gpu` would make its jobs wait for each other.
+    if not {"--profile", "--executor", "-e"} & set(arguments) and "SNAKEMAKE_PROFILE" not in os.environ:
+        if not any(word in ("--cores", "--jobs") or word.startswith(("-c", "-j")) for word in arguments):
+            defaults += ["--cores", str(cpus())]
+        cards = f"gpu={max(1, len(gpus()))}"
+        limits = next(
+            (index for index, word in enumerate(arguments) if word in ("--resources", "--res")), None
+        )
+        if limits is None:
+            defaults += ["--resources", cards]
+        elif not any(word.startswith("gpu=") for word in arguments):
+            arguments.insert(limits + 1, cards)
+    # The options that take a list come first, so that none of them swallows a target.
+    config = config.absolute()
+    places = ["--configfile", config, "--snakefile", bundle() / "Snakefile", "--directory", config.parent]
+    return [sys.executable, "-m", "snakemake", *defaults, *map(str, places), *arguments]
+
+
+def run_workflow(arguments: list[str]) -> NoReturn:
+    from outdomain.config import load_config
+
+    config, rest = split_config(arguments)
+    load_config(config)  # a fault in it is reported in our words, before Snakemake parses it
+    command = snakemake_command(config, rest)
+    os.execv(command[0], command)

@@ -1,0 +1,25 @@
+"""`outdomain score`: the story measures of a file or a folder."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from outdomain.cli.options import existing, speaking_of_options, validated
+from outdomain.corpora.writer import check_output, write_table
+from outdomain.stories.collection import read_collection
+from outdomain.stories.settings import Collection
+
+
+def score_file(file: Path, output: Path, options: dict[str, Any], models: dict[str, Any]) -> None:
+    file = existing(file)
+    check_output(output, [file])
+    with speaking_of_options():
+        stories = read_collection(validated(Collection, {"data": file, **options}))
+
+    from outdomain.stories.score import score_stories  # torch loads only once the file is known to be good
+
+    scores = score_stories(stories["text"], stories.get("prompt"), **models)
+    named = [pl.Series(name, list(stories[name]), pl.String) for name in ("id", "group") if name in stories]
+    write_table(output, [scores.with_columns(named)])
+    print(f"Wrote the measures of {scores.height:,} stories to {output}.")
