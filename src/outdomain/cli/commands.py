@@ -114,7 +114,7 @@ def run(
 ) -> None:
     """Train, test and report, as the config says.
 
-    CONFIG is config.yaml by default, and results go to results/ beside it. Every core and GPU is used.
+    CONFIG is config.yaml by default, and results go to results/ in this folder. Every core and GPU is used.
     Other options go to Snakemake: -n for a dry run, --cores 4, --profile slurm.
     """
     from outdomain.cli.run import run_workflow

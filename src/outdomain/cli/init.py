@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,14 @@ from outdomain.files import atomic
 from outdomain.home import bundle
 
 _TRAIN = re.compile(r"(?<![a-z])train(?![a-z])", re.IGNORECASE)
-_BUNDLED = re.compile(r"(?<![\w/.])(?:resources|\.\.)/example(?![\w.-])")
 
+
+_STUDY = """{about}study: {name}
+
+# Keys written here amend the study's own. Paths are relative to this file.
+# local_copy: data  # a folder that already holds its files
+# seeds: [0]
+"""
 _ENDING = """
 # models: [majority, tfidf, minilm, bert]  # left out, a strong and quick set is used
 # seeds: [0, 1, 2]
@@ -69,9 +76,7 @@ def _for_data(file: Path, options: dict[str, Any], folder: Path) -> str:
         if not (proposal.text and proposal.label):
             raise undecided(table, proposal)
         chosen = {"text": proposal.text, "label": proposal.label, "group": corpus.group or proposal.group}
-        # Columns by number say nothing of the header, so the config must.
-        numbered = corpus.header is None and proposal.text.isdecimal() and proposal.label.isdecimal()
-        corpus = corpus.model_copy(update=chosen | ({"header": not proposal.headless} if numbered else {}))
+        corpus = corpus.model_copy(update=chosen | ({"header": False} if proposal.headless else {}))
         columns = [
             f"    # Its columns: {listed(proposal.columns, 12)}\n",
             _entry("text", corpus.text),
@@ -110,11 +115,13 @@ def _for_data(file: Path, options: dict[str, Any], folder: Path) -> str:
     return "".join([opening, name, data, *columns, *reading, split, _ENDING])
 
 
-def _bundled(source: Path, folder: Path) -> str:
-    """A bundled config, with a copy of the example beside it if it needs one."""
-    config = source.read_text(encoding="utf-8")
-    if not _BUNDLED.search(config):
-        return config
+def _opening_comment(study: Path) -> str:
+    lines = study.read_text(encoding="utf-8").splitlines(keepends=True)
+    return "".join(takewhile(lambda line: line.startswith("# "), lines))
+
+
+def _for_example(folder: Path) -> str:
+    """The default config, with a copy of the example beside it."""
     example, copy = bundle() / "resources" / "example", folder / "example"
     files = [path.relative_to(example) for path in example.rglob("*") if path.is_file()]
     if not copy.exists():
@@ -122,7 +129,7 @@ def _bundled(source: Path, folder: Path) -> str:
             shutil.copytree(example, partial, dirs_exist_ok=True, copy_function=shutil.copyfile)
     elif not all((copy / file).is_file() for file in files):
         raise OutdomainError(f"{copy} exists, and is not the example. Work in another folder.")
-    return _BUNDLED.sub("example", config)
+    return (bundle() / "config.yaml").read_text(encoding="utf-8").replace("resources/example", "example")
 
 
 def write_config(
@@ -144,9 +151,9 @@ def write_config(
         studies = {path.stem: path for path in sorted((bundle() / "resources" / "studies").glob("*.yaml"))}
         if study not in studies:
             raise OutdomainError(f"There is no study '{study}'. {suggest(study, studies)}")
-        config = _bundled(studies[study], folder)
+        config = _STUDY.format(name=study, about=_opening_comment(studies[study]))
     else:
-        config = _bundled(bundle() / "config.yaml", folder)
+        config = _for_example(folder)
     with atomic(output) as partial:
         partial.write_text(config, encoding="utf-8")
     named = "" if output == Path("config.yaml") else f" {shlex.quote(str(output))}"

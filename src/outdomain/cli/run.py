@@ -1,5 +1,6 @@
 """`outdomain run`: Snakemake on the bundled workflow."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -41,8 +42,17 @@ def split_config(arguments: list[str]) -> tuple[Path, list[str]]:
     )
 
 
+def _add(arguments: list[str], spellings: tuple[str, ...], value: str) -> list[str]:
+    """Add a value to an option that takes a list: a second use of the option would replace the first."""
+    at = max((index for index, word in enumerate(arguments) if word in spellings), default=None)
+    if at is None:
+        return [spellings[0], value, *arguments]
+    return [*arguments[: at + 1], value, *arguments[at + 1 :]]
+
+
 def snakemake_command(config: Path, arguments: list[str]) -> list[str]:
-    arguments, defaults = list(arguments), []
+    # Our lists go before --snakefile, so that none of them swallows a target.
+    arguments = ["--snakefile", str(bundle() / "Snakefile"), *arguments]
     if "--profile" in arguments[:-1]:
         at = arguments.index("--profile") + 1
         if arguments[at] == "slurm" and not Path("slurm", "config.yaml").is_file():
@@ -50,25 +60,18 @@ def snakemake_command(config: Path, arguments: list[str]) -> list[str]:
     # A cluster has its own cores and cards, and a limit on `gpu` would make its jobs wait for each other.
     if not {"--profile", "--executor", "-e"} & set(arguments) and "SNAKEMAKE_PROFILE" not in os.environ:
         if not any(word in ("--cores", "--jobs") or word.startswith(("-c", "-j")) for word in arguments):
-            defaults += ["--cores", str(cpus())]
-        cards = f"gpu={max(1, len(gpus()))}"
-        limits = next(
-            (index for index, word in enumerate(arguments) if word in ("--resources", "--res")), None
-        )
-        if limits is None:
-            defaults += ["--resources", cards]
-        elif not any(word.startswith("gpu=") for word in arguments):
-            arguments.insert(limits + 1, cards)
-    # The options that take a list come first, so that none of them swallows a target.
-    config = config.absolute()
-    places = ["--configfile", config, "--snakefile", bundle() / "Snakefile", "--directory", config.parent]
-    return [sys.executable, "-m", "snakemake", *defaults, *map(str, places), *arguments]
+            arguments = ["--cores", str(cpus()), *arguments]
+        if not any(word.startswith("gpu=") for word in arguments):
+            arguments = _add(arguments, ("--resources", "--res"), f"gpu={max(1, len(gpus()))}")
+    quoted = json.dumps(str(config.absolute()), ensure_ascii=False)  # Snakemake reads the value as YAML
+    return [sys.executable, "-m", "snakemake", *_add(arguments, ("--config", "-C"), f"file={quoted}")]
 
 
 def run_workflow(arguments: list[str]) -> NoReturn:
     from outdomain.config import load_config
 
     config, rest = split_config(arguments)
-    load_config(config)  # a fault in it is reported in our words, before Snakemake parses it
+    if not {"--config", "-C"} & set(rest):
+        load_config(config)  # a fault in it is reported in our words, before Snakemake parses it
     command = snakemake_command(config, rest)
     os.execv(command[0], command)

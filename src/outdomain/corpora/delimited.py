@@ -84,11 +84,14 @@ def _choose_layout(lines: list[str], scan: Scan, tabs_first: bool) -> tuple[_Lay
 
 def _quotes_are_text(block: str, layout: _Layout, first_line: int, width: int) -> bool:
     """Whether a file cannot be read as quoted, while each of its lines is one whole row."""
-    lines = [line for line in islice(_lines(block), first_line - 1, None) if line.strip()]
-    if any(line.count(layout.separator) != width - 1 for line in lines):
+
+    def lines() -> Iterator[str]:
+        return filter(str.strip, islice(_lines(block), first_line - 1, None))
+
+    if any(line.count(layout.separator) != width - 1 for line in lines()):
         return False
     try:
-        return any(0 < len(row) != width for row in layout.reader(lines))
+        return any(len(row) != width for row in layout.reader(lines()))
     except csv.Error:
         return True
 
@@ -157,6 +160,34 @@ def _frame(rows: list[Row], width: int, scan: Scan) -> pl.DataFrame:
     return frame.with_columns(pl.Series(LINE, [line for line, _ in rows], pl.Int64))
 
 
+def _regular_frame(block: str, first_line: int, layout: _Layout, width: int) -> pl.DataFrame | None:
+    """Polars is far quicker than the csv module, but lenient: it gets only what is proven well formed."""
+    if layout.padded or not layout.quoting or not layout.separator.isascii() or not 1 < width <= 100:
+        return None
+    separator = f"\\x{ord(layout.separator):02x}"
+    cell = rf'(?:[^"\r\n{separator}]*|"(?:[^"\r]|""|\r\n)*")'
+    if not pl.Series([block]).str.contains(rf"\A(?:{cell}(?:{separator}{cell}){{{width - 1}}}\r?\n)+\z")[0]:
+        return None
+    schema = {str(index): pl.String for index in range(width)}
+    frame = pl.read_csv(
+        b"\n" + block.encode(), schema=schema, has_header=False, separator=layout.separator, skip_lines=1
+    ).fill_null("")
+    spans = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)).cast(pl.Int64) + 1
+    return frame.with_columns((spans.cum_sum() - spans + first_line).alias(LINE))
+
+
+def _frames(
+    blocks: Iterator[str], line: int, layout: _Layout, width: int, scan: Scan
+) -> Iterator[pl.DataFrame]:
+    for block in blocks:
+        if (frame := _regular_frame(block, line, layout, width)) is not None:
+            line += block.count("\n")
+        else:
+            rows, line = _rows(block, blocks, line, layout, scan)
+            frame = _frame(rows, width, scan)
+        yield frame
+
+
 def _unescape(frame: pl.DataFrame) -> pl.DataFrame:
     """Undo what keeps a cell as text in a spreadsheet (="007", '=x), and Excel's name for a return."""
     plain = cells().str.replace(r"""\A(?:="([^"]*)"\z|'([-=+@]))""", "${1}${2}")
@@ -164,7 +195,7 @@ def _unescape(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def read_delimited(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * (BATCH_SIZE + limits.RECORD)))
+    csv.field_size_limit(max(csv.field_size_limit(), BATCH_SIZE + 2 * limits.RECORD))
     with open_text(path, scan.reading.encoding) as stream:
         blocks = _blocks(stream, scan)
         block = next(blocks, "")
@@ -185,15 +216,13 @@ def read_delimited(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
         known = [{row[index] for _, row in sample if index < len(row)} for index in range(width)]
 
         def frames() -> Iterator[pl.DataFrame]:
-            line, skip = top, header.cells is not None
-            for piece in chain(["".join(islice(_lines(block), top - 1, None))], blocks):
-                rows, end = _rows(piece, blocks, line, layout, scan)
-                if unsure and end - line > len(rows):
-                    for row, (below, _) in zip(rows, [*rows[1:], (end, [])], strict=True):
-                        if below > row[0] + 1 and len(row[1]) == width:
-                            _check_swallowed(row, layout, known, scan)
-                yield _unescape(_frame(rows[skip:], width, scan))
-                line, skip = end, False
+            above = sum(map(len, lines[: top - 1]))
+            for frame in _frames(chain([block[above:]], blocks), top, layout, width, scan):
+                if unsure and width > 1:
+                    broken = pl.any_horizontal(cells().str.contains(r"[\r\n]"))
+                    for *values, line in frame.filter(broken).iter_rows():
+                        _check_swallowed((line, values), layout, known, scan)
+                yield _unescape(frame.filter(pl.col(LINE) > top) if header.cells else frame)
 
         yield from name_columns(frames(), sample, header, scan)
 

@@ -14,7 +14,15 @@ from outdomain.corpora.findings import PLACES_KEPT, Findings
 from outdomain.corpora.folders import entries, files_under, natural
 from outdomain.corpora.grid import Scan
 from outdomain.corpora.header import text_column
-from outdomain.corpora.labels import check_count, check_labels, count_values, merge_spellings, single_class
+from outdomain.corpora.labels import (
+    SPREADSHEET_ERRORS,
+    check_count,
+    check_labels,
+    count_values,
+    merge_spellings,
+    single_class,
+    totals_row,
+)
 from outdomain.corpora.masking import mask
 from outdomain.corpora.reader import batches, collect, is_table, read_table, tidy_texts
 from outdomain.corpora.settings import Classes, Corpus, Parts, Reading
@@ -230,6 +238,10 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, Findings]:
     )
     frame = reader.drop(frame, pl.col("text") == "", "empty text")
     frame = reader.drop(frame, pl.col("label").is_null(), "unlabelled")
+    frame = reader.drop(
+        frame, pl.any_horizontal(pl.col("text", "label").is_in(SPREADSHEET_ERRORS)), "spreadsheet error"
+    )
+    frame = reader.drop(frame, totals_row(), "row of totals")
     for part, source in parts.items():
         if source and not frame["part"].eq_missing(part).any():
             why = " ".join(findings.lines()) or "There is nothing below the header."

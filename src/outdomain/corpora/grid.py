@@ -13,7 +13,7 @@ from outdomain.errors import OutdomainError
 
 LINE = "\0line"  # the column that says where each row starts in its file; no file's column has this name
 BATCH_ROWS = 20_000
-BATCH_SIZE = 2**22  # characters
+BATCH_SIZE = 2**21  # characters
 
 
 @dataclass
@@ -25,6 +25,7 @@ class Scan:
     expect: Sequence[str] = ()  # names of columns, which tell the header and the sheet
     findings: Findings = field(default_factory=Findings)
     every_line: bool = False  # in a file of lines, a blank one is an empty text and not a gap
+    dropped: int = 0  # rows
     unit: str = "line"  # what LINE counts
 
     def place(self, line: int) -> str:
@@ -33,6 +34,7 @@ class Scan:
     def drop(self, frame: pl.DataFrame, unwanted: pl.Expr, reason: str) -> pl.DataFrame:
         mask = frame.select(unwanted).to_series()
         lines = frame[LINE].filter(mask)
+        self.dropped += len(lines)
         self.findings.skip(reason, map(self.place, lines.head(PLACES_KEPT)), len(lines))
         return frame.filter(~mask) if len(lines) else frame
 

@@ -11,8 +11,9 @@ from outdomain.corpora.text import fold, shown
 from outdomain.errors import OutdomainError
 
 _LIST = re.compile(r"""\[\s*(["'].*["']|-?\d+)\s*,.*\]""", re.DOTALL)
+_WHOLE = re.compile(r"-?\d+(\.0)?")
 _JOINED = re.compile(r"\s*[,;|+&/\n]\s*")
-_ERRORS = frozenset(("#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!"))
+SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!")
 
 
 def count_values(values: pl.Series) -> dict[str, int]:
@@ -23,21 +24,34 @@ def count_values(values: pl.Series) -> dict[str, int]:
 def merge_spellings(
     values: pl.Series, trusted: pl.Series | None = None
 ) -> tuple[pl.Series, dict[str, list[str]]]:
-    """Give values that differ only in case or spacing their commonest spelling (among `trusted`, if any)."""
+    """Give values that differ only in case, spacing or a full stop their commonest spelling.
+
+    Only those in `trusted` have a vote, so that test labels do not decide what a class is called.
+    """
     counts = count_values(values)
     preferred = counts if trusted is None else count_values(trusted)
     spellings: dict[str, list[str]] = {}
-    for value in counts:
-        spellings.setdefault(fold(value), []).append(value)
+    keys = {value: fold(value) for value in counts}
+    # A data frame writes whole numbers as 1.0 once their column has a gap.
+    whole = all(_WHOLE.fullmatch(key) for key in keys.values())
+    for value, key in keys.items():
+        key = key.removesuffix(".0") if whole else re.sub(r"(?<=[^\W\d])\.$", "", key)
+        spellings.setdefault(key, []).append(value)
     chosen, merged = {}, {}
     for alike in spellings.values():
-        best = max(alike, key=lambda value: (preferred.get(value, 0), value == value.strip()))
+        best = max(alike, key=lambda value: (preferred.get(value, 0), value == value.strip(" .")))
         best = " ".join(shown(best).split())
         if others := [value for value in alike if value != best]:
             chosen |= dict.fromkeys(others, best)
             if len(alike) > 1:
                 merged[best] = others
     return values.replace(chosen) if chosen else values, merged
+
+
+def totals_row() -> pl.Expr:
+    """The last row of a part, if it says Total and its label is like no other."""
+    total = pl.col("text", "label").str.contains(r"\A(?i:(?:grand )?totals?|sum):?\z")
+    return pl.any_horizontal(total) & pl.col("part").is_last_distinct() & pl.col("label").is_unique()
 
 
 def check_count(labels: pl.Series, column: str) -> None:
@@ -75,7 +89,6 @@ def check_labels(labels: pl.Series, places: pl.Series, findings: Findings) -> No
     joined = [label for label, names in parts.items() if len(names) > 1 and not known.isdisjoint(names)]
     doubts = {
         "seem to be multi-label cells, and each was taken as a class of its own": joined,
-        "are spreadsheet errors": [label for label in counts if fold(label) in _ERRORS],
         "differ only in punctuation or in how a number is written, and were kept apart": _alike(counts),
     }
     if len(labels) >= 20:

@@ -3,7 +3,7 @@
 import polars as pl
 
 _PATTERNS = {
-    "EMAIL": r"[\w.+%-]+(?:@| ?[\[(]at[\])] ?)[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}",
+    "EMAIL": r"[\w.+%-]+(?:@ ?| ?[\[(]at[\])] ?)[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}",
     "ONION": r"(?i)(?:https?://)?(?:[a-z0-9-]+\.)+onion\b(?:\.[a-z]{2,})*(?::\d+)?(?:/[^\s)\]>,]*)?",
     "WALLET": r"(?-u:\b)(?:"
     r"[13LM][1-9A-HJ-NP-Za-km-z]{25,34}"  # Bitcoin and Litecoin

@@ -29,7 +29,7 @@ _BLOCKS = (
 _BREAK, _LINK, _LINK_END = "\ue000", "\ue001", "\ue002"  # private characters, which outlive the markup
 _LINK_TEXT = re.compile(f"{_LINK}[^{_LINK_END}]*")
 
-_KEY = re.compile(r"-----BEGIN (?!PGP SIGNED)[A-Z ]+-----(?:(?!-----BEGIN).)*?-----END [A-Z ]+-----", re.S)
+_KEY = re.compile(r"-{0,5}BEGIN PGP (?!SIGNED)(?:(?!BEGIN PGP).)*?END PGP (?:\w+ KEY BLOCK|[A-Z]+)-*", re.S)
 _REFERENCES = re.compile(r"^ {0,3}References\s+(?:Visible links\s+)?1\. \w+:.*", re.M | re.S)
 _NOISE_LINE = re.compile(
     r"^[ \t]*(?:## URL .*|#\[\d+\].*|(?:IFRAME|FRAME|REFRESH\(.{0,20}\)):.*|\d+\. [a-z]+:\S+"
@@ -41,6 +41,7 @@ _LINK_NUMBER = re.compile(r"\[\d+\]")
 _WIDGET = re.compile(
     r"\[\d+\]|\(BUTTON\)|\[[ X]\]|\([ *]\)|\[[^\[\]]{0,80}(?:\.(?:jpe?g|png|gif|svg|webp)|_)\]"
     r"|\[(?:INLINE|LINK|IMAGE|EMBED|USEMAP[^\]]{0,80})\]|(?:https?|file)://(?![\w.-]*\.onion)\S+"
+    r"|\[BUTTON Input\](?:\s+\(not\s+implemented\))?|(?<!\S)(?=[A-Za-z+/]*\d)[A-Za-z0-9+/=]{50,}(?!\S)"
     r"|[_=+*~#-]{4,}|(?i:\b(?:show more results|add to (?:cart|basket|wishlist)|skip to (?:main )?content))"
 )
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[\u0e00-\u0e7f]{1,4}|[^\W\d_]\S*")

@@ -125,14 +125,15 @@ class Table:
 def collect(
     frames: Iterator[pl.DataFrame], scan: Scan, allowance: limits.Allowance, only_expected: bool = False
 ) -> Table:
-    kept, columns = [], dict[str, None]()
+    kept, columns, dropped = [], dict[str, None](), 0
     for frame in frames:
         columns |= dict.fromkeys(name for name in frame.columns if name != LINE)
         scan.check_width(len(columns))
         if only_expected:
             wanted = {found for name in scan.expect for found in match_column(name, list(columns))}
             frame = frame.select(pl.selectors.by_name(*wanted, LINE, require_all=False))
-        allowance.spend(scan.name, frame.height, frame.estimated_size())
+        allowance.spend(scan.name, frame.height + scan.dropped - dropped, frame.estimated_size())
+        dropped = scan.dropped
         kept.append(frame)
     whole = pl.concat(kept, how="diagonal").with_columns(cells().fill_null(""))
     names = list(columns)

@@ -2,20 +2,41 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 import fastexcel
 import polars as pl
 
 from outdomain.corpora import limits
 from outdomain.corpora.findings import listed
-from outdomain.corpora.grid import BATCH_ROWS, LINE, Scan, cells, name_columns
+from outdomain.corpora.grid import BATCH_ROWS, BATCH_SIZE, LINE, Scan, cells, name_columns
 from outdomain.corpora.header import Row, filled, find_header, match_column
 from outdomain.errors import OutdomainError
 
 _MOST_CELLS = 20_000_000
+_FILLED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
 _RANGE = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+
+
+def _area(references: Iterable[tuple[bytes, bytes]]) -> int:
+    """How many cells there are from A1 to the last row and column of such references as (b"AB", b"12")."""
+    width = height = 0
+    for letters, row in references:
+        width = max(width, sum(26**power * (letter - 64) for power, letter in enumerate(letters[::-1])))
+        height = max(height, int(row))
+        if width * height > _MOST_CELLS:
+            break
+    return width * height
+
+
+def _filled_cells(sheet: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    tail = b""
+    while block := sheet.read(BATCH_SIZE):
+        yield from _FILLED.findall(tail + block)
+        tail = block[-100:]
 
 
 def _check_size(path: Path, scan: Scan) -> None:
@@ -27,14 +48,17 @@ def _check_size(path: Path, scan: Scan) -> None:
         if sum(member.file_size for member in members) > limits.BYTES:
             raise OutdomainError(f"{scan.name} unpacks to over {limits.BYTES >> 20} MB. Save it as CSV.")
         for member in members:
-            with archive.open(member) as file:
-                corner = _RANGE.search(file.read(4096))
-            width = sum(26**i * (letter - 64) for i, letter in enumerate(corner[1][::-1])) if corner else 0
-            if corner and width * int(corner[2]) > _MOST_CELLS:
-                raise OutdomainError(
-                    f"{scan.name} has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, over the "
-                    f"limit of {_MOST_CELLS:,} cells. Delete the unused rows and columns, or save it as CSV."
-                )
+            with archive.open(member) as sheet:
+                declared = _RANGE.findall(sheet.read(4096))
+                sheet.seek(0)
+                # The declared range takes in cells that are only formatted, which cost nothing.
+                if (not declared or _area(declared) > _MOST_CELLS) and _area(
+                    _filled_cells(sheet)
+                ) > _MOST_CELLS:
+                    raise OutdomainError(
+                        f"{scan.name} has a sheet that spans over {_MOST_CELLS:,} cells, the limit. "
+                        "Delete what stands far from the table, or save it as CSV."
+                    )
 
 
 def _load(book: fastexcel.ExcelReader, name: str) -> tuple[bool, pl.DataFrame, list[Row]]:
@@ -76,7 +100,7 @@ def read_sheet(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
         _check_size(path, scan)
         book = fastexcel.read_excel(path.read_bytes())
         name, frame, rows = _choose_sheet(book, scan)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, OSError) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, OSError) as error:
         raise OutdomainError(
             f"{scan.name} is not a workbook that can be opened: it is damaged, protected by a password or "
             "in another format. Save it again as .xlsx or CSV."
