@@ -10,6 +10,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/corpora.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/models.smk"
+include: "workflow/rules/stories.smk"
 include: "workflow/rules/report.smk"
 
 

@@ -16,3 +16,12 @@ models:
   sbert: {checkpoint: sentence-transformers/all-MiniLM-L6-v2}
   ensemble:
 seeds: [0, 1]
+stories:
+  authored: resources/example/stories/tales
+  collections:
+    careful: {data: resources/example/stories/careful.csv, text: story, prompt: prompt, group: genre}
+    careless: {data: resources/example/stories/careless.csv, text: story, prompt: prompt, group: genre}
+  language_model: distilbert/distilgpt2  # small and quick; the defaults are GPT-2 and all-distilroberta-v1
+  encoder: sentence-transformers/all-MiniLM-L6-v2
+  tuning: {epochs: 2}
+  seeds: [0]

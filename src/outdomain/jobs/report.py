@@ -8,6 +8,7 @@ from typing import Any
 from outdomain import __version__
 from outdomain.evaluation.study import Study
 from outdomain.files import remove, write_text
+from outdomain.jobs.stories.reporting import story_sections
 from outdomain.report.results import write_results
 from outdomain.report.settings import Report
 
@@ -33,6 +34,6 @@ def write(
         runs=list(study["runs"].values()),
         provenance={**provenance, "versions": versions},
     )
-    write_results(found, [], settings, results)
+    write_results(found, story_sections(stories, results), settings, results)
     if not partial:
         write_text(output, "")

@@ -8,6 +8,7 @@ from outdomain.config import Config
 from outdomain.plan.job import Job
 from outdomain.plan.planner import Cost, Planner, Unkeyed
 from outdomain.plan.snapshot import Plan
+from outdomain.plan.stories import StoryPlanner
 from outdomain.plan.tasks import TaskPlanner
 from outdomain.runtime import cpus, gpus
 
@@ -54,6 +55,10 @@ def build_plan(config: Config, cluster: bool = False) -> Plan:
     )
     tasks = TaskPlanner(planner, config)
     arguments: dict[str, Any] = {"study": tasks.study(), "stories": None}
+    wanted = tasks.wanted
+    if config.stories:
+        stories = StoryPlanner(planner, config.stories, config.seeds, config.spacy)
+        arguments["stories"], wanted = stories.study(), wanted + stories.wanted
     arguments["provenance"] = Unkeyed(
         {
             "config": config.model_dump(mode="json", exclude_none=True),
@@ -72,8 +77,8 @@ def build_plan(config: Config, cluster: bool = False) -> Plan:
     report.also_writes.extend(
         str(results / name) for name in ("report.html", "metrics.parquet", "summary.txt")
     )
+    if config.stories:
+        report.also_writes.append(str(results / "stories" / "scores.parquet"))
     joint = _seeds_together(planner.jobs, config.seeds_together or (5 if cluster or gpus() else 1))
     jobs = planner.jobs | {job.key: job for job in joint}
-    return Plan(
-        str(results), [job.output for job in (report, *tasks.wanted)], [job.key for job in joint], jobs
-    )
+    return Plan(str(results), [job.output for job in (report, *wanted)], [job.key for job in joint], jobs)

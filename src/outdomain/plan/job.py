@@ -40,4 +40,4 @@ def read_job(snapshot: Path, key: str) -> Job:
 def log_path(results: str, job: Job) -> Path:
     """As the rules declare it."""
     folder = Path(job.output).relative_to(results).parent
-    return Path(results, "logs", folder if folder.parts[0] == "models" else job.rule, f"{job.key}.log")
+    return Path(results, "logs", folder if "models" in folder.parts[:2] else job.rule, f"{job.key}.log")

@@ -46,7 +46,7 @@ def measure(
 ) -> pl.DataFrame:
     """A row of schemas.MEASURES for each distinct story and prompt."""
     distinct = stories.select("text_id", "text", "prompt").unique(["text_id", "prompt"], maintain_order=True)
-    distinct = distinct.join(parses, "text_id", maintain_order="left")
+    distinct = distinct.join(parses.drop("tuples"), "text_id", maintain_order="left")
     model, rows = None, []
     by_text: dict[str, dict[str, float | None]] = {}
     for part in progress(list(distinct.iter_slices(_STORIES_AT_ONCE)), "Measuring batches of stories"):

@@ -1,7 +1,7 @@
 """Each distinct story's sentences, nouns and tuples, from one spaCy parse."""
 
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
@@ -10,19 +10,15 @@ from outdomain.features.pipelines import load_pipeline
 from outdomain.features.svo import triples
 from outdomain.features.words import pieces
 from outdomain.runtime import progress
-from outdomain.stories.schemas import PARSES, TUPLES
+from outdomain.stories.schemas import PARSES
 from outdomain.stories.settings import Tuples
 from outdomain.stories.text import words
 
 _PIECE = 20_000  # characters: the parser's memory grows with a text's length
 
 
-class Parsed(NamedTuple):
-    parses: pl.DataFrame  # schemas.PARSES
-    tuples: pl.DataFrame  # schemas.TUPLES
-
-
-def parse(stories: pl.DataFrame, spacy: str, settings: Tuples) -> Parsed:
+def parse(stories: pl.DataFrame, spacy: str, settings: Tuples) -> pl.DataFrame:
+    """A row of schemas.PARSES for each distinct story."""
     pipeline = load_pipeline(spacy)
     texts = dict(stories.select("text_id", "text").iter_rows())
     parts = (
@@ -30,7 +26,6 @@ def parse(stories: pl.DataFrame, spacy: str, settings: Tuples) -> Parsed:
     )
     documents = groupby(pipeline.pipe(parts, as_tuples=True, batch_size=8), key=lambda pair: pair[1])
     parses: list[tuple[Any, ...]] = []
-    tuples: list[tuple[Any, ...]] = []
     for key, group in progress(documents, "Parsing stories", len(texts)):
         spans = []
         for document, _ in group:
@@ -43,14 +38,14 @@ def parse(stories: pl.DataFrame, spacy: str, settings: Tuples) -> Parsed:
             [word.lower_ for word in sentence if word.pos_ in ("NOUN", "PROPN")] for sentence in sentences
         ]
         lengths = list(map(len, spans)) if sentences else []
-        parses.append((key, english, [span.text for span in sentences], lengths, nouns))
         found = (
-            (number, *triple)
+            {"sentence": number, **triple._asdict()}
             for number, sentence in enumerate(sentences if english else ())
             for triple in triples(sentence, copulas=settings.copulas, prepositions=settings.prepositions)
         )
-        tuples += [(key, position, *row) for position, row in enumerate(found)]
-    return Parsed(pl.DataFrame(parses, PARSES, orient="row"), pl.DataFrame(tuples, TUPLES, orient="row"))
+        tuples = [{"position": position, **row} for position, row in enumerate(found)]
+        parses.append((key, english, [span.text for span in sentences], lengths, nouns, tuples))
+    return pl.DataFrame(parses, PARSES, orient="row")
 
 
 def _foreign(text: str, stop_words: set[str]) -> bool:

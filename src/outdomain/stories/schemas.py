@@ -27,6 +27,7 @@ PARSES = pl.Schema(
         "sentences": pl.List(pl.String),  # those with a word in them
         "lengths": pl.List(pl.Int32),  # in tokens, of all that the parser calls a sentence
         "nouns": pl.List(pl.List(pl.String)),  # of the sentences, in lower case
+        "tuples": pl.List(pl.Struct({"position": pl.Int32, "sentence": pl.Int32, **TRIPLE})),
     }
 )
 
@@ -80,6 +81,7 @@ TRANSFER = dict.fromkeys(
     pl.Float64,
 )
 
+HISTORY_FILE = "history.parquet"  # in a tuned model's folder
 HISTORY = pl.Schema(
     {
         "epoch": pl.Float64,  # how far training had got; 0 is the untuned model
@@ -87,6 +89,16 @@ HISTORY = pl.Schema(
         "held_out_likelihood": pl.Float64,  # at the end of each epoch
     }
 )
+
+
+def tuples_of(parses: pl.DataFrame) -> pl.DataFrame:
+    """The TUPLES in a table of PARSES."""
+    return (
+        parses.select("text_id", "tuples")
+        .filter(pl.col("tuples").list.len() > 0)
+        .explode("tuples")
+        .unnest("tuples")
+    )
 
 
 def text_id(text: str) -> str:

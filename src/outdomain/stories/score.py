@@ -14,6 +14,7 @@ from outdomain.stories import assemble
 from outdomain.stories.collection import prepare
 from outdomain.stories.measures import measure
 from outdomain.stories.parse import parse
+from outdomain.stories.schemas import tuples_of
 from outdomain.stories.settings import ENCODER, LANGUAGE_MODEL, OBJECT_TOKENS, Tuples
 from outdomain.stories.transfer import Answerer
 from outdomain.stories.tuned import HELD_OUT_FILE, read_card
@@ -48,7 +49,8 @@ def score_stories(
     pipeline = _checkpoint(spacy or (card.recipe.spacy if card else PIPELINE)).name
 
     stories = prepare({"text": typed, "prompt": asked})
-    parses, tuples = parse(stories, pipeline, card.recipe.tuples if card else Tuples())
+    parses = parse(stories, pipeline, card.recipe.tuples if card else Tuples())
+    tuples = tuples_of(parses)
     measures = measure(stories, parses, reader, _checkpoint(encoder))
     transfer = None if tuned is None else _transfer(tuples, Path(tuned), _checkpoint(encoder), object_tokens)
     return assemble.scores(stories, measures, tuples, transfer)
@@ -63,9 +65,12 @@ def _transfer(tuples: pl.DataFrame, folder: Path, encoder: Checkpoint, object_to
 
 
 def _checkpoint(name: str | os.PathLike[str]) -> Checkpoint:
-    if os.fspath(name).startswith((".", "/", "~")) and not Path(name).expanduser().exists():
+    """A folder if there is one of that name, and otherwise a published name."""
+    if (path := Path(name).expanduser()).is_dir():
+        return Checkpoint(name=str(path.absolute()))
+    if not isinstance(name, str) or name.startswith((".", "/", "~")):
         raise OutdomainError(f"The folder {name} does not exist.")
-    return Checkpoint(name=os.fspath(name))
+    return Checkpoint(name=name)
 
 
 def _strings(values: Iterable[object], what: str) -> list[str | None]:

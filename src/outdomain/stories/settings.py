@@ -5,13 +5,14 @@ from pathlib import Path
 from string import Formatter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, field_validator, model_validator
 
 from outdomain.corpora.settings import Reading
 from outdomain.errors import suggest
 from outdomain.settings import Checkpoint, Download, Name, Settings, Source
 
 AUTHORED = "authored"  # the name under which the authored stories appear among the collections
+UNTUNED = "untuned"  # and that of the language model as it came, among the tuned ones
 LANGUAGE_MODEL = "openai-community/gpt2"
 ENCODER = "sentence-transformers/all-distilroberta-v1"
 OBJECT_TOKENS = 3
@@ -112,8 +113,11 @@ class Stories(Settings):
     held_out: float = Field(0.2, gt=0, lt=1)  # the share of authored stories that tuning never sees
     # A model is tuned for each loss and seed. The first loss gives the stories' transfer scores.
     losses: Annotated[tuple[Loss, ...], BeforeValidator(_one_or_many)] = Field(("kl",), min_length=1)
+    seeds: Annotated[tuple[NonNegativeInt, ...], BeforeValidator(_one_or_many)] = ()  # else the config's
     tuning: Tuning = Tuning()
     object_tokens: int = Field(OBJECT_TOKENS, ge=1, le=32)  # the longest predicted object
+    # A paper's means, to show beside ours: "collection" or "collection/group" -> measure -> value.
+    published: dict[str, dict[str, float]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

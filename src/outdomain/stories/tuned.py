@@ -12,15 +12,14 @@ from outdomain.checkpoints import fetch
 from outdomain.errors import OutdomainError
 from outdomain.features.encoders.loading import gpu_memory
 from outdomain.features.svo import Triple
-from outdomain.files import atomic
 from outdomain.settings import Checkpoint, Settings
 from outdomain.stories.language_model import LanguageModel
 from outdomain.stories.objects import examples
-from outdomain.stories.schemas import HISTORY, TRIPLE, TUPLES
+from outdomain.stories.schemas import HISTORY, HISTORY_FILE, TRIPLE, TUPLES
 from outdomain.stories.settings import Loss, Tuning, Tuples
 from outdomain.stories.tuning import tune
 
-CARD, HISTORY_FILE, HELD_OUT_FILE = "tuned.json", "history.parquet", "held-out.parquet"
+CARD, HELD_OUT_FILE = "tuned.json", "held-out.parquet"
 _COMMON_OBJECTS = 200
 
 
@@ -60,7 +59,7 @@ def triples_of(tuples: pl.DataFrame) -> list[Triple]:
 
 
 def tune_and_save(tuples: pl.DataFrame, recipe: Recipe, folder: Path) -> None:
-    """Tune on the tuples of the authored stories that are not held out."""
+    """Tune on the tuples of the authored stories that are not held out, and fill the empty `folder`."""
     ids = training_stories(tuples, recipe.held_out)
     training, held_out = (
         tuples.filter(pl.col("text_id").is_in(ids)),
@@ -75,12 +74,11 @@ def tune_and_save(tuples: pl.DataFrame, recipe: Recipe, folder: Path) -> None:
         )
         history = tune(model, learned, watched, recipe.loss, recipe.tuning, recipe.seed)
     objects = dict(Counter(training["object"]).most_common(_COMMON_OBJECTS))
-    with atomic(folder, folder=True) as partial:
-        model.save(partial)
-        tables.write(pl.DataFrame(history, HISTORY, orient="row"), partial / HISTORY_FILE, HISTORY)
-        tables.write(held_out, partial / HELD_OUT_FILE, TUPLES)
-        card = Card(recipe=recipe, tuned_on=tuple(ids), objects=objects)
-        (partial / CARD).write_text(card.model_dump_json(indent=1), encoding="utf-8")
+    model.save(folder)
+    tables.write(pl.DataFrame(history, HISTORY, orient="row"), folder / HISTORY_FILE, HISTORY)
+    tables.write(held_out, folder / HELD_OUT_FILE, TUPLES)
+    card = Card(recipe=recipe, tuned_on=tuple(ids), objects=objects)
+    (folder / CARD).write_text(card.model_dump_json(indent=1), encoding="utf-8")
 
 
 def read_card(folder: Path) -> Card:

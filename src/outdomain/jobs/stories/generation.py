@@ -1,0 +1,14 @@
+"""Have a language model write a collection of stories."""
+
+from pathlib import Path
+
+from outdomain import tables
+from outdomain.stories import generate
+from outdomain.stories.collection import prepare, read_prompts
+from outdomain.stories.schemas import STORIES
+from outdomain.stories.settings import Collection
+
+
+def write(output: Path, collection: Collection) -> None:
+    assert collection.generate is not None
+    tables.write(prepare(generate.generate(read_prompts(collection), collection.generate)), output, STORIES)

@@ -1,0 +1,39 @@
+"""The story study's section of the report."""
+
+import polars as pl
+
+from outdomain.evaluation.stories import Results
+from outdomain.evaluation.stories_export import Findings
+from outdomain.report import stories_measures, stories_quality, stories_transfer
+from outdomain.report.parts import Note, Section, Table
+
+
+def sections(results: Results, findings: Findings) -> list[Section]:
+    """The verdicts, then quality, agreement with ratings, the transfer rate, and the descriptive tables."""
+    verdicts = [Note(f"Missing because a job failed: {what}.", "warning") for what in results.missing]
+    verdicts += stories_quality.verdicts(results, findings) + stories_transfer.verdicts(results, findings)
+    study = results.study
+    blocks = [
+        Note(f"Likelihoods come from {study.language_model}, and similarities from {study.encoder}."),
+        *stories_quality.sections(results, findings),
+        *stories_transfer.sections(results, findings),
+        stories_measures.section(results, findings),
+        *_gaps(results),
+    ]
+    return [Section("Stories", blocks, verdicts)]
+
+
+def _gaps(results: Results) -> list[Table]:
+    reasons = (
+        results.stories.drop_nulls("notes")
+        .select(Collection="collection", Reason=pl.col("notes").str.split("; "))
+        .explode("Reason")
+        .group_by("Collection", "Reason", maintain_order=True)
+        .len("Stories")
+    )
+    caption = (
+        "Such a story is left out of that measure's means. stories/scores.parquet has each one's reason."
+    )
+    return [Table("stories-missing", "Measures that are missing, and why", reasons, caption)] * bool(
+        len(reasons)
+    )
