@@ -58,7 +58,7 @@ class PathName(str):
 def _name_or_path(value: str, info: ValidationInfo) -> str:
     if value.startswith((".", "/", "~")):
         return PathName(_existing(_absolute(Path(value), info), info))
-    # Outside a config, a name was settled long ago: a folder that happens to share it must not take its place.
+    # Outside a config, a name is already settled: a folder that happens to share it must not replace it.
     if _context(info, "folder") and (path := _absolute(Path(value), info)).exists():
         return PathName(path)
     return value

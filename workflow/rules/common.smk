@@ -8,7 +8,7 @@
 
 import atexit
 
-from outdomain.plan.run import Run
+from outdomain.plan.run import Run, worth_showing
 from outdomain.runtime import cpus
 
 if workflow.is_main_process:
@@ -17,6 +17,7 @@ if workflow.is_main_process:
     workflow.config_settings.configfiles = []
     if workflow.local_exec and (workflow.global_resources["_cores"].value or 0) > cpus():
         workflow.global_resources["_cores"] = cpus()
+    logger.addFilter(worth_showing)
     # Not `onsuccess`, which is skipped when there is nothing to do.
     atexit.register(lambda: workflow.scheduler and not workflow.dryrun and RUN.finish())
 else:

@@ -16,6 +16,7 @@ class Card(BaseModel):
     classes: list[str]
     text_column: str
     trees_column: str | None
+    masked: bool = False  # whether addresses and wallets were masked in training, and so are in prediction
     method: str  # one line for tables; it names the vectors, parser or checkpoint used
     revisions: dict[str, str]  # checkpoint name -> commit
     train_rows: int

@@ -10,6 +10,7 @@ import torch
 from torch.nn import functional
 from torch.optim.adam import adam
 
+from outdomain.classifiers.calibration import calibration
 from outdomain.runtime import progress
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ Labelled = tuple[np.ndarray, np.ndarray]  # float32 (rows, features), int64 (row
 
 _ROWS_A_CHECK = 10_000  # on a large corpus, waiting for the end of an epoch would stop far too late
 _MOST_DEV_ROWS = 2000
-_LEAST_GAIN = 1e-3
+_LEAST_GAIN = 0.005
 
 
 class Perceptron:
@@ -89,7 +90,7 @@ def descend(
     means, squares, best = ([torch.zeros_like(parameter) for parameter in parameters] for _ in range(3))
     steps = [torch.zeros(()) for _ in parameters]
     dev_x, dev_labels = load(dev, order.permutation(len(dev[1]))[:_MOST_DEV_ROWS])
-    best_merit, stale, seen, best_seen = -math.inf, 0, 0, 0
+    best_loss, stale, seen, best_seen = math.inf, 0, 0, 0
     for batches in progress(
         _rounds(len(train[1]), settings, order), "network, checks of the development set"
     ):
@@ -101,13 +102,11 @@ def descend(
                 beta1=0.9, beta2=0.999, lr=settings.learning_rate, weight_decay=0.0, eps=1e-8, maximize=False,
             )  # fmt: skip
             seen += len(rows)
-        logits = network.forward(dev_x)
-        # Accuracy alone is too coarse on a small set, and the loss alone rises while accuracy still does.
-        truth = logits.softmax(1).gather(1, dev_labels[:, None])
-        merit = float((logits.argmax(1) == dev_labels).float().mean() + truth.mean()) / 2
-        stale = 0 if merit > best_merit + _LEAST_GAIN else stale + 1
-        if merit > best_merit or settings.patience is None:
-            best_merit, best_seen = merit, seen
+        # Accuracy is too coarse on a small set, and the raw loss mostly tracks overconfidence.
+        loss = calibration(network.forward(dev_x).double().numpy(), dev_labels.numpy()).loss
+        stale = 0 if loss < best_loss * (1 - _LEAST_GAIN) else stale + 1
+        if loss < best_loss or settings.patience is None:
+            best_loss, best_seen = loss, seen
             for kept, parameter in zip(best, parameters, strict=True):
                 kept.copy_(parameter)
         if stale == settings.patience:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from outdomain.classifiers.base import Fit, Scorer, Training
-from outdomain.classifiers.linear import softmax
+from outdomain.classifiers.calibration import softmax
 from outdomain.classifiers.saved import held_out_scores, load_model
 from outdomain.classifiers.settings import Ensemble
 from outdomain.files import link_tree

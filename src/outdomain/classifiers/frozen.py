@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from outdomain.classifiers.base import Fit, Scorer, Training
-from outdomain.classifiers.linear import Head, log_loss, sharpness
+from outdomain.classifiers.calibration import calibration
+from outdomain.classifiers.linear import Head
 from outdomain.classifiers.settings import Descent, Frozen
 from outdomain.features.rows import Rows
 
@@ -18,7 +19,7 @@ _INVERSE_PENALTIES = (1, 3, 10, 30, 100, 300, 1000)
 def _converged(
     settings: Frozen, train: np.ndarray, dev: np.ndarray, training: Training
 ) -> tuple[Head, np.ndarray, float]:
-    """Logistic regression, its penalty chosen by calibrated development loss. Also returns the held-out scores."""
+    """Logistic regression, its held-out scores, and the C that gave the least development loss."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
@@ -33,8 +34,8 @@ def _converged(
         warnings.simplefilter("ignore", ConvergenceWarning)
         for c in _INVERSE_PENALTIES:
             head = Head.of(regression.set_params(C=c).fit(train, labels))
-            factor = sharpness(head.logits(dev), dev_labels)
-            tried.append((log_loss(head.scaled(factor).scores(dev), dev_labels), c, factor, head))
+            factor, loss = calibration(head.logits(dev), dev_labels)
+            tried.append((loss, c, factor, head))
             if len(tried) > 2 and tried[-3][0] < tried[-2][0] < tried[-1][0]:
                 break
         _, c, factor, head = min(tried, key=lambda attempt: attempt[0])

@@ -9,28 +9,9 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from outdomain.classifiers.calibration import calibration, softmax
+
 _TELLING = 12
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    exponentials = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return exponentials / exponentials.sum(axis=1, keepdims=True)
-
-
-def log_loss(scores: np.ndarray, labels: np.ndarray) -> float:
-    return float(-np.log(np.maximum(scores[np.arange(len(labels)), labels], 1e-12)).mean())
-
-
-def sharpness(logits: np.ndarray, labels: np.ndarray) -> float:
-    """The factor on the logits that best fits held-out labels (temperature scaling). It changes no prediction.
-
-    The labels are smoothed by one pseudo-row, or a small flawless development set would ask for certainty.
-    """
-    target = np.full(logits.shape, 1 / logits.shape[1] / (len(labels) + 1))
-    target[np.arange(len(labels)), labels] += len(labels) / (len(labels) + 1)
-    factors = np.geomspace(0.01, 100, 81)
-    losses = [-(target * np.log(softmax(factor * logits) + 1e-30)).sum() for factor in factors]
-    return float(factors[np.argmin(losses)])
 
 
 @dataclass(frozen=True)
@@ -64,7 +45,7 @@ class Head:
         return replace(self, weights=self.weights * factor, bias=self.bias * factor)
 
     def calibrated(self, features: Any, labels: np.ndarray) -> "Head":
-        return self.scaled(sharpness(self.logits(features), labels))
+        return self.scaled(calibration(self.logits(features), labels).factor)
 
     def telling(self, terms: Sequence[str], classes: Sequence[str]) -> dict[str, list[tuple[str, float]]]:
         """For each class, the terms that raise it most above the average class."""

@@ -7,7 +7,7 @@ from safetensors.numpy import load_file, save_file
 
 from outdomain.classifiers import bags
 from outdomain.classifiers.base import Fit, Scorer, Training
-from outdomain.classifiers.linear import sharpness, softmax
+from outdomain.classifiers.calibration import calibration, softmax
 from outdomain.classifiers.settings import Network
 from outdomain.classifiers.word2vec import fit_word2vec
 from outdomain.errors import OutdomainError
@@ -69,8 +69,8 @@ def _failed_parses(settings: Network, training: Training) -> dict[str, int]:
     ]
     if failed[0].mean() > 0.5:
         raise OutdomainError(
-            f"{failed[0].sum()} of {len(failed[0])} training texts have no usable tree. Check that the `trees` "
-            "column holds bracketed trees, such as (S (NN rain) (VBD fell)), or raise the parser's `timeout`."
+            f"{failed[0].sum()} of {len(failed[0])} training texts have no usable tree. Check that `trees` "
+            "holds bracketed trees, such as (S (NN rain) (VBD fell)), or raise the parser's `timeout`."
         )
     return {"failed_parses": int(np.concatenate(failed).sum())}
 
@@ -87,7 +87,7 @@ def fit(settings: Network, training: Training, seed: int, folder: Path) -> Fit:
     parameters, progress = descend(settings, *examples, len(training.classes), seed)
     for position, parameter in enumerate(parameters):
         arrays[f"{('weight', 'bias')[position % 2]}{position // 2}"] = parameter
-    arrays["sharpness"] = np.array([sharpness(_logits(settings, arrays, dev_inputs), dev.labels)])
+    arrays["sharpness"] = np.array([calibration(_logits(settings, arrays, dev_inputs), dev.labels).factor])
     if word2vec:
         bags.save_vocabulary(word2vec[0], folder / "words.json")
         arrays["word2vec"] = word2vec[1]

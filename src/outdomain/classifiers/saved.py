@@ -9,18 +9,22 @@ from pathlib import Path
 from types import ModuleType
 
 import numpy as np
+import polars as pl
 from pydantic import ValidationError
 from safetensors.numpy import load_file
 
 from outdomain.classifiers.card import FORMAT, Card
 from outdomain.classifiers.kind import Kind
 from outdomain.classifiers.settings import LEARNER, Own
+from outdomain.corpora.masking import mask
+from outdomain.corpora.text import tidy
 from outdomain.errors import OutdomainError
 from outdomain.features.rows import CHUNK, Rows
 from outdomain.files import sha256
 
 CARD = "model.json"
 HELD_OUT = "held_out.safetensors"
+_COLUMNS = pl.Schema({"text": pl.String, "tree": pl.String})
 
 
 def learner_module(settings: Kind) -> ModuleType:
@@ -32,7 +36,8 @@ def learner_module(settings: Kind) -> ModuleType:
         module = import_module(settings.module)
     except ImportError as error:
         raise OutdomainError(
-            f"Cannot import the learner '{settings.module}': {error}. Install it, or work in the folder that holds it."
+            f"Cannot import the learner '{settings.module}': {error}. "
+            "Install it, or work in the folder that holds it."
         ) from error
     for needed in ("fit", "load"):
         if not callable(getattr(module, needed, None)):
@@ -61,6 +66,11 @@ class Model:
         """How many of the texts are longer than the model reads."""
         return self._scorer.truncated(rows) if hasattr(self._scorer, "truncated") else 0
 
+    def _as_in_training(self, texts: list[str], trees: list[str | None] | None) -> Rows:
+        frame = pl.DataFrame({"text": texts, "tree": trees or [None] * len(texts)}, _COLUMNS)
+        frame = frame.with_columns(tidy(pl.col("text")))
+        return Rows(frame.select(mask(pl.col(name)) for name in _COLUMNS) if self.card.masked else frame)
+
     def scores(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> np.ndarray:
         """Probabilities: a row for each text, a column for each of `classes`."""
         if self.card.trees_column and trees is None:
@@ -75,7 +85,7 @@ class Model:
                 position = sum(map(len, scores)) + [isinstance(text, str) for text in chunk].index(False)
                 raise OutdomainError(f"Text {position + 1} is not a string. Leave out missing values.")
             chunk_trees = None if remaining_trees is None else list(islice(remaining_trees, CHUNK))
-            scores.append(self.score_rows(Rows.of(chunk, chunk_trees)))
+            scores.append(self.score_rows(self._as_in_training(chunk, chunk_trees)))
         return np.concatenate(scores)
 
     def predict(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> list[str]:

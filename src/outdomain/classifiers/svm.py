@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from outdomain.classifiers import bags
 from outdomain.classifiers.base import Fit, Scorer, Training
-from outdomain.classifiers.linear import sharpness, softmax
+from outdomain.classifiers.calibration import calibration, softmax
 from outdomain.classifiers.settings import Svm
 from outdomain.classifiers.views import viewed
 
@@ -64,7 +64,7 @@ def fit(settings: Svm, training: Training, seed: int, folder: Path) -> Fit:
         "gamma": np.array([gamma]),
     }
     dev = _votes(machine, bags.count_bags(viewed(settings, training.dev.rows), vocabulary))
-    machine["sharpness"] = np.array([sharpness(dev, training.dev.labels)])
+    machine["sharpness"] = np.array([calibration(dev, training.dev.labels).factor])
     save_file(
         {name: np.ascontiguousarray(value) for name, value in machine.items()}, folder / "svm.safetensors"
     )

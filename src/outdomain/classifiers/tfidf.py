@@ -10,7 +10,8 @@ from scipy.sparse import csr_array, hstack
 
 from outdomain.classifiers import bags
 from outdomain.classifiers.base import Fit, Scorer, Training
-from outdomain.classifiers.linear import Head, linear_svm, sharpness
+from outdomain.classifiers.calibration import calibration
+from outdomain.classifiers.linear import Head, linear_svm
 from outdomain.classifiers.settings import Tfidf
 from outdomain.features.words import words
 
@@ -88,7 +89,7 @@ def fit(settings: Tfidf, training: Training, seed: int, folder: Path) -> Fit:
     train, dev = training.train, training.dev
     vectoriser, head = _train(settings, train.rows.texts, train.labels)
     dev_features = vectoriser(dev.rows.texts)
-    factor = sharpness(head.logits(dev_features), dev.labels)
+    factor = calibration(head.logits(dev_features), dev.labels).factor
     dev_scores = head.scaled(factor).scores(dev_features)
     if settings.refit:
         labels = np.concatenate([train.labels, dev.labels])

@@ -1,5 +1,6 @@
 """From a task's documents and split to saved models."""
 
+import json
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -25,6 +26,10 @@ def fold_rows(documents: Path, split: Path, fold: int | None, part: str) -> pl.D
     if fold is not None:
         chosen = chosen.filter(pl.col("fold") == fold)
     return tables.read(documents).join(chosen, "id", "semi", maintain_order="left")
+
+
+def was_masked(documents: Path) -> bool:
+    return bool(json.loads(tables.read_metadata(documents)["reading"])["masked"])
 
 
 def training_rows(documents: Path, split: Path, fold: int) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -68,6 +73,7 @@ def train_models(
     folders: Mapping[int, Path],
     text_column: str = "text",
     trees_column: str | None = None,
+    masked: bool = False,
 ) -> None:
     """Train a model for each seed, and save it in that seed's empty folder."""
     learner, start = learner_module(settings), time.perf_counter()
@@ -87,6 +93,7 @@ def train_models(
             classes=training.classes,
             text_column=text_column,
             trees_column=trees_column,
+            masked=masked,
             method=settings.method,
             revisions=_revisions(settings),
             train_rows=len(training.train.labels),

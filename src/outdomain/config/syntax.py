@@ -73,7 +73,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise OutdomainError(
-            f"{path}{line}: {error.problem}. Indent with spaces, and put quotes around a value that holds ': '."
+            f"{path}{line}: {error.problem}. Indent with spaces, and quote a value that holds ': '."
         ) from None
     except (yaml.YAMLError, RecursionError) as error:
         raise OutdomainError(f"{path} is not readable as YAML: {str(error).splitlines()[0]}") from None

@@ -10,7 +10,6 @@ import regex
 from outdomain.features.settings import Bleached
 
 _ALPHANUMERIC = regex.compile(r"[\p{L}\p{M}\p{N}]+")
-_EDGES = regex.compile(r"^\p{P}+|\p{P}+$")
 _LONG_RUN = re.compile(r"(.)\1{2,}")
 
 
@@ -29,10 +28,12 @@ def _sound(character: str) -> str:
 def abstractions(token: str) -> tuple[str, str, str, str, str]:
     """Length, punctuation kept, punctuation unified, shape, and vowels against consonants."""
     kept = _ALPHANUMERIC.sub("W", token)
+    before, word, _ = kept.partition("W")
+    after = kept.rpartition("W")[2] if word else ""
     return (
         f"0{len(token)}",
         kept,
-        _EDGES.sub(lambda marks: "P" * len(marks[0]), kept),
+        "P" * len(before) + word + "P" * len(after),
         _LONG_RUN.sub(r"\1\1", "".join(map(_shape, token))),
         "".join(map(_sound, token)),
     )

@@ -44,7 +44,8 @@ def _sentences(session: requests.Session, settings: CoreNLP, text: str) -> list[
     except (requests.HTTPError, ValueError, KeyError) as error:
         hint = " Lower `max_characters` under the model's `parser`." if "too long" in reply.text else ""
         raise OutdomainError(
-            f"The CoreNLP server at {settings.url} gave no parse ({reply.status_code}): {reply.text[:200]}{hint}"
+            f"The CoreNLP server at {settings.url} gave no parse ({reply.status_code}): "
+            f"{reply.text[:200]}{hint}"
         ) from error
 
 

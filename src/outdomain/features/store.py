@@ -33,7 +33,7 @@ def write_shard(
     stored: Stored | None = None,
     donors: Sequence[Path] = (),
 ) -> None:
-    """Write shard i of n. Texts that `donors` (the same feature of other corpora) hold are copied from them."""
+    """Write shard i of n. A text is copied if `donors`, the same feature of other corpora, hold it."""
     texts = tables.read(documents, ["text_id", "text", "tree"]).unique("text_id", maintain_order=True)
     index, count = shard
     # A schema needs one row, so a shard with none computes a row and keeps nothing of it.

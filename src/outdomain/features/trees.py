@@ -113,7 +113,7 @@ class Encoder:
         return fragments, self._op.right(vector + fragments)
 
     def encode(self, tree: str) -> np.ndarray:
-        """The vector of a tree, or the sum over several in one string. Raises ValueError if it is malformed."""
+        """The vector of a tree, or the sum over several. Raises ValueError for a malformed one."""
         op, total = self._op, np.zeros(self._dimensions, np.float32)
         tokens = TOKEN.findall(tree)
         if not tokens:

@@ -17,7 +17,7 @@ def _is_number(field: bytes) -> bool:
 
 
 def read_text_vectors(path: Path) -> Table:
-    """GloVe's format, or word2vec's with its header line. A word may hold spaces, so lines split from the right."""
+    """GloVe's format, or word2vec's with its header. Words may hold spaces, so lines split from the right."""
     rows: dict[str, int] = {}
     values, dimensions = bytearray(), 0
     with gzip.open(path, "rb") if path.suffix == ".gz" else path.open("rb") as file:

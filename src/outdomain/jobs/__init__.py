@@ -1,1 +1,1 @@
-"""What each rule runs. A stage has a module to itself, since a job reruns when code that it imports changes."""
+"""What each rule runs. A stage has its own module, since a job reruns when code it imports changes."""

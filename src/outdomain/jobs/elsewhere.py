@@ -6,7 +6,7 @@ from typing import Any
 from outdomain import tables
 from outdomain.classifiers.elsewhere import match_predictions
 from outdomain.classifiers.prediction import write_scores
-from outdomain.classifiers.training import fold_rows
+from outdomain.classifiers.training import fold_rows, was_masked
 
 
 def enter(
@@ -14,12 +14,11 @@ def enter(
     run: dict[str, Any],
     table: Path,
     columns: tuple[str, str],
-    masked: bool,
     documents: Path,
     split: Path,
     fold: int,
 ) -> None:
     test = fold_rows(documents, split, fold, "test")
     labels = tables.read(documents, ["label"])["label"].unique().to_list()
-    card, scores = match_predictions(table, columns, masked, test, labels)
+    card, scores = match_predictions(table, columns, was_masked(documents), test, labels)
     write_scores(output, run, card, {"test": (test, scores)})

@@ -5,6 +5,7 @@ import os
 import socket
 import sys
 import threading
+import time
 import traceback
 from importlib import import_module
 from pathlib import Path
@@ -63,8 +64,7 @@ def _stop_with_the_workflow(lock: Path) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _redirect(job: Job, log: IO[str]) -> None:
-    terminal = os.fdopen(os.dup(2), "w", buffering=1)
+def _redirect(job: Job, log: IO[str], terminal: IO[str]) -> None:
     runtime.listeners.append(lambda line: print(f"{job.about}: {line}", file=terminal))
     os.dup2(log.fileno(), 1)
     os.dup2(log.fileno(), 2)
@@ -100,10 +100,11 @@ def run_job(snapshot: Path, key: str, results: str, granted: int, partial: bool 
     _stop_with_the_workflow(Path(results, LOCK))
     claim = claim_gpu(Path(results, LOCK).parent) if job.gpu else None
     (path := log_path(results, job)).parent.mkdir(parents=True, exist_ok=True)
+    terminal, start = os.fdopen(os.dup(2), "w", buffering=1), time.monotonic()
     with path.open("w", buffering=1, encoding="utf-8") as log:
         print(job.about, file=log)
         if job.rule != "fetch":  # downloads draw their progress bars on the terminal
-            _redirect(job, log)
+            _redirect(job, log, terminal)
         try:
             _call(job, partial)
         except KeyboardInterrupt:
@@ -113,8 +114,11 @@ def run_job(snapshot: Path, key: str, results: str, granted: int, partial: bool 
             if not isinstance(error, OutdomainError):
                 traceback.print_exc(file=log)
             print(f"{ERROR}{_cause(error)}", file=log)
+            print(f"{job.about}: FAILED", file=terminal)
             return 1
         finally:
             if claim:
                 claim.close()
+        for file in (log, terminal):
+            print(f"{job.about}: done in {time.monotonic() - start:.1f} s", file=file)
     return 0

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from outdomain.classifiers.settings import Learner
-from outdomain.classifiers.training import make_training, train_models, training_rows
+from outdomain.classifiers.training import make_training, train_models, training_rows, was_masked
 from outdomain.files import atomic, remove
 
 
@@ -38,7 +38,7 @@ def train(
         folders = {
             seed: stack.enter_context(atomic(path.parent, folder=True)) for seed, path in markers.items()
         }
-        train_models(settings, training, folders, *columns)
+        train_models(settings, training, folders, *columns, was_masked(documents))
         for number, marker in markers.items():
             (folders[number] / marker.name).touch()
     for marker in markers.values():

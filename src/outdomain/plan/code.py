@@ -8,6 +8,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_TEMPLATES = (".html", ".css", ".js")
 
 
 @cache
@@ -50,7 +51,10 @@ def _inspect(module: str) -> tuple[str, frozenset[str]]:
         pending += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr)]
     # The package's own __init__ holds only the version, which changes no result.
     own = {name for name in imported if name.startswith(f"{module.split('.')[0]}.") and _source(name)}
-    return hashlib.sha256(ast.dump(tree).encode()).hexdigest(), frozenset(own)
+    # Templates are code too: page.html belongs to page.py.
+    templates = [file for file in sorted(source.parent.glob(f"{source.stem}.*")) if file.suffix in _TEMPLATES]
+    content = ast.dump(tree).encode() + b"".join(file.read_bytes() for file in templates)
+    return hashlib.sha256(content).hexdigest(), frozenset(own)
 
 
 def modules_used(*entries: str) -> set[str]:

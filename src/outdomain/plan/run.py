@@ -1,6 +1,7 @@
-"""One run of the workflow, as the Snakefile sees it: the plan's answers to rules, and how a run starts and ends."""
+"""One run, as the Snakefile sees it: the plan's answers to rules, and how the run starts and ends."""
 
 import fcntl
+import logging
 import os
 import shlex
 import socket
@@ -24,6 +25,12 @@ def _stop(message: object) -> SystemExit:
     # Snakemake would wrap an ordinary exception in a traceback.
     print(f"{ERROR}{message}", file=sys.stderr)
     return SystemExit(1)
+
+
+def worth_showing(record: logging.LogRecord) -> bool:
+    """Snakemake says five lines of each job, which would bury what the jobs say themselves."""
+    chatter = str(getattr(record, "event", "")).lower().endswith(("job_started", "job_finished"))
+    return not (chatter or str(record.msg).startswith(("Select jobs", "RuleException:\nCalledProcessError")))
 
 
 class Run:

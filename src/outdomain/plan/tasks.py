@@ -121,7 +121,6 @@ class TaskPlanner:
             "run": run,
             "table": settings.predictions[data.name],
             "columns": (settings.text or data.task.text, settings.predicted),
-            "masked": data.task.mask,
             **data.fold(fold),
         }
         job = self._planner.add("enter", "elsewhere:enter", f"enter {model} for {data.name}", arguments)
