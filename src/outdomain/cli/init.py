@@ -27,7 +27,6 @@ _TRAIN = re.compile(r"(?<![a-z])train(?![a-z])", re.IGNORECASE)
 _STUDY = """{about}study: {name}
 
 # Keys written here amend the study's own. Paths are relative to this file.
-# local_copy: data  # a folder that already holds its files
 # seeds: [0]
 """
 _ENDING = """
@@ -117,7 +116,7 @@ def _for_data(file: Path, options: dict[str, Any], folder: Path) -> str:
 
 def _opening_comment(study: Path) -> str:
     lines = study.read_text(encoding="utf-8").splitlines(keepends=True)
-    return "".join(takewhile(lambda line: line.startswith("# "), lines))
+    return "".join(takewhile(lambda line: line.startswith("#"), lines))
 
 
 def _for_example(folder: Path) -> str:

@@ -63,7 +63,8 @@ def snakemake_command(config: Path, arguments: list[str]) -> list[str]:
             arguments = ["--cores", str(cpus()), *arguments]
         if not any(word.startswith("gpu=") for word in arguments):
             arguments = _add(arguments, ("--resources", "--res"), f"gpu={max(1, len(gpus()))}")
-    quoted = json.dumps(str(config.absolute()), ensure_ascii=False)  # Snakemake reads the value as YAML
+    # Snakemake strips a value's outer quotes and then reads it as YAML: the spaces keep ours on.
+    quoted = f" {json.dumps(str(config.absolute()), ensure_ascii=False)} "
     return [sys.executable, "-m", "snakemake", *_add(arguments, ("--config", "-C"), f"file={quoted}")]
 
 

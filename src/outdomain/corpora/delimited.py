@@ -92,8 +92,8 @@ def _quotes_are_text(block: str, layout: _Layout, first_line: int, width: int) -
         return False
     try:
         return any(len(row) != width for row in layout.reader(lines()))
-    except csv.Error:
-        return True
+    except csv.Error as error:
+        return len(block) < BATCH_SIZE or "end of data" not in str(error)  # a block may end inside a cell
 
 
 def _check_swallowed(row: Row, layout: _Layout, known: Sequence[set[str]], scan: Scan) -> None:
@@ -164,6 +164,8 @@ def _regular_frame(block: str, first_line: int, layout: _Layout, width: int) -> 
     """Polars is far quicker than the csv module, but lenient: it gets only what is proven well formed."""
     if layout.padded or not layout.quoting or not layout.separator.isascii() or not 1 < width <= 100:
         return None
+    if block.startswith("\ufeff"):
+        return None
     separator = f"\\x{ord(layout.separator):02x}"
     cell = rf'(?:[^"\r\n{separator}]*|"(?:[^"\r]|""|\r\n)*")'
     if not pl.Series([block]).str.contains(rf"\A(?:{cell}(?:{separator}{cell}){{{width - 1}}}\r?\n)+\z")[0]:
@@ -190,7 +192,14 @@ def _frames(
 
 def _unescape(frame: pl.DataFrame) -> pl.DataFrame:
     """Undo what keeps a cell as text in a spreadsheet (="007", '=x), and Excel's name for a return."""
-    plain = cells().str.replace(r"""\A(?:="([^"]*)"\z|'([-=+@]))""", "${1}${2}")
+    marked = (
+        cells().str.starts_with("=")
+        | cells().str.starts_with("'")
+        | cells().str.contains("_x000D_", literal=True)
+    )
+    if not frame.select(pl.any_horizontal(marked).any()).item():
+        return frame
+    plain = cells().str.replace(r"""\A(?:="([^"]*)"\z|'(\s*[-=+@]))""", "${1}${2}")
     return frame.with_columns(plain.str.replace_all("_x000D_", "\r", literal=True))
 
 

@@ -30,7 +30,7 @@ class Header:
 
 
 def filled(cells: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+    return sum(map(bool, map(str.strip, cells)))
 
 
 def _holds_names(first: list[str], rest: list[list[str]], by_number: bool) -> bool:

@@ -33,15 +33,16 @@ _KEY = re.compile(r"-{0,5}BEGIN PGP (?!SIGNED)(?:(?!BEGIN PGP).)*?END PGP (?:\w+
 _REFERENCES = re.compile(r"^ {0,3}References\s+(?:Visible links\s+)?1\. \w+:.*", re.M | re.S)
 _NOISE_LINE = re.compile(
     r"^[ \t]*(?:## URL .*|#\[\d+\].*|(?:IFRAME|FRAME|REFRESH\(.{0,20}\)):.*|\d+\. [a-z]+:\S+"
-    r"|-----(?:BEGIN|END) [A-Z ]+-----|Hash: SHA\d+|Version: GnuPG.*|[A-Za-z0-9+/=]{60,76})[ \t]*$",
+    r"|-----(?:BEGIN|END) [A-Z ]+-----|Version: GnuPG.*|[A-Za-z0-9+/=]{60,76})[ \t]*$",
     re.M,
 )
 _ITEM = re.compile(r"^[ \t]+(?:[*+o#@-]|\d{1,3}\.)(?: +|$)", re.M)
 _LINK_NUMBER = re.compile(r"\[\d+\]")
 _WIDGET = re.compile(
-    r"\[\d+\]|\(BUTTON\)|\[[ X]\]|\([ *]\)|\[[^\[\]]{0,80}(?:\.(?:jpe?g|png|gif|svg|webp)|_)\]"
+    r"\[\d+\]|\(BUTTON[^()]{0,80}\)|\[[ X]\]|\([ *]\)|\[[^\[\]]{0,80}(?:\.(?:jpe?g|png|gif|svg|webp)|_)\]"
     r"|\[(?:INLINE|LINK|IMAGE|EMBED|USEMAP[^\]]{0,80})\]|(?:https?|file)://(?![\w.-]*\.onion)\S+"
-    r"|\[BUTTON Input\](?:\s+\(not\s+implemented\))?|(?<!\S)(?=[A-Za-z+/]*\d)[A-Za-z0-9+/=]{50,}(?!\S)"
+    r"|\[BUTTON\s+Input\](?:\s+\(not\s+implemented\))?|[-—–]{0,5}BEGIN PGP SIGNED MESSAGE[-—–]*|Hash: SHA\d+"
+    r"|(?<!\S)(?=[A-Za-z+/]*\d)[A-Za-z0-9+/=]{50,}(?!\S)"
     r"|[_=+*~#-]{4,}|(?i:\b(?:show more results|add to (?:cart|basket|wishlist)|skip to (?:main )?content))"
 )
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[\u0e00-\u0e7f]{1,4}|[^\W\d_]\S*")

@@ -119,6 +119,6 @@ def propose(path: Path, reading: Reading, text: str | None = None, label: str | 
         return str(index + 1) if unusable else column.name
 
     roles = (("text", TEXT_NAMES), ("label", LABEL_NAMES))
-    by_name = all(role in given or ((c := chosen[role]) and c.likeness(names) > 1) for role, names in roles)
+    by_name = all(role in given or ((c := chosen[role]) and c.likeness(names)) for role, names in roles)
     headless = table.columns == [unnamed(index) for index in range(len(table.columns))]
     return Proposal(table.columns, setting("text"), setting("label"), setting("group"), by_name, headless)

@@ -17,7 +17,7 @@ from outdomain.corpora.header import Row, filled, find_header, match_column
 from outdomain.errors import OutdomainError
 
 _MOST_CELLS = 20_000_000
-_FILLED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
+_FILLED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>\s*<[vif]')
 _RANGE = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
 

@@ -43,7 +43,15 @@ def open_bytes(path: Path) -> Iterator[Any]:
 
 
 def _encoding(sample: bytes) -> str | None:
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
+    # All that matters is which encodings decode it: the library's ranking can put cp1252 above valid UTF-8.
+    matches = from_bytes(
+        sample,
+        steps=1,
+        chunk_size=16,
+        threshold=float("inf"),
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    )
     possible = {name for match in matches for name in match.could_be_from_charset}
     return next((name for name in _ENCODINGS if name in possible), None)
 
@@ -53,9 +61,10 @@ def _telling_block(file: IO[bytes]) -> bytes:
     for _ in range(limits.BYTES // _BLOCK):
         block = file.read(_BLOCK)
         if not block or not block.isascii():
-            while block[-1:] >= b"\x80" and len(block) < 2 * _BLOCK and (more := file.read(2)):
-                block += more
-            return block
+            sample = bytearray(block)
+            while sample[-1:] >= b"\x80" and len(sample) < 4 * limits.RECORD and (more := file.read(2)):
+                sample += more
+            return bytes(sample)
     return b""
 
 
@@ -103,7 +112,10 @@ def read_text(source: Path | Download, encoding: str | None = None, errors: str 
 def tidy(texts: pl.Expr) -> pl.Expr:
     """Remove the differences between texts that come from how they were saved. A missing text is empty."""
     plain = {"\r\n": "\n", "\r": "\n", "\xa0": " ", "\0": "", "\ufeff": ""}
-    return texts.fill_null("").str.replace_many(plain, leftmost=True).str.normalize("NFC").str.strip_chars()
+    # Normalising is slow, and changes nothing in Latin letters and common punctuation.
+    unusual = texts.str.contains(r"[^\x01-\x0c\x0e-\x9f\xa1-\u02ff\u2010-\u2027]")
+    mended = pl.when(unusual).then(texts).str.replace_many(plain, leftmost=True).str.normalize("NFC")
+    return mended.fill_null(texts).fill_null("").str.strip_chars()
 
 
 def fold(name: str) -> str:

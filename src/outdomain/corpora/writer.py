@@ -31,7 +31,7 @@ def _delimited(separator: str) -> Callable[[Path, Iterator[pl.DataFrame]], None]
     def write(path: Path, frames: Iterator[pl.DataFrame]) -> None:
         def encoded(frame: pl.DataFrame) -> bytes:
             safe = frame.with_columns(_defused(pl.selectors.string()))
-            # Quoting every text keeps it in one cell even where a spreadsheet expects another separator.
+            # Quoting every text keeps it in one cell where a spreadsheet also splits at `;` and tabs.
             return safe.write_csv(
                 include_header=False, separator=separator, quote_style="non_numeric"
             ).encode()

@@ -1,0 +1,101 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from toy import notes, write_csv
+
+from outdomain import __version__
+from outdomain.config import load_config
+from outdomain.corpora.documents import read_corpus
+from outdomain.home import bundle
+
+ROWS = notes(30)
+
+
+def only_task(path="config.yaml"):
+    (task,) = load_config(path).tasks.values()
+    return task
+
+
+def test_help_and_version_import_nothing_heavy(outdomain):
+    assert outdomain("--version").out == f"outdomain {__version__}\n"
+    command = [sys.executable, "-X", "importtime", "-m", "outdomain.cli", "predict", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "polars", "snakemake", "torch"}
+
+
+def test_inspect_counts_usable_rows_before_de_duplication(outdomain, here):
+    write_csv(here / "a.csv", [("a b", "x"), ("a b", "X"), ("", "x"), ("c", "y")], ("Body", "category"))
+    found = json.loads(outdomain("inspect", "a.csv", "--json").out)
+    assert (found["rows"], found["labels"], found["audit"]["duplicates"]) == (3, {"x": 2, "y": 1}, 1)
+    told = outdomain("inspect", "a.csv").out
+    assert "text from 'Body', label from 'category'" in told
+    assert "Skipped 1 (empty text): a.csv, line 4" in told
+
+
+def test_inspect_keeps_control_characters_from_the_terminal(outdomain, here):
+    write_csv(here / "a.csv", [("\x1b[2Jgone", "\x1b[31mx"), ("b", "y")])
+    assert "\x1b" not in outdomain("inspect", "a.csv").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["a.cvs"], "a.cvs does not exist. Did you mean 'a.csv'?"),
+        (["a.csv"], "Its columns are 'Betreff', 'Urteil'"),
+        (["a.csv", "--text", "Betreff", "--label", "lable"], "Set `--label` to one of those"),
+        (["a.csv", "--encoding", "klingon"], "--encoding: unknown encoding"),
+        (["a.csv", "--separator", "::"], "--separator: give one character"),
+    ],
+)
+def test_inspect_says_what_is_wrong(outdomain, here, arguments, message):
+    write_csv(here / "a.csv", ROWS, ("Betreff", "Urteil"))
+    assert message in outdomain("inspect", *arguments).error
+
+
+def test_init_proposes_columns_by_their_values(outdomain, here):
+    rows = [(f"T{n}", n % 2, label, text, f"site {n % 7}") for n, (text, label) in enumerate(ROWS)]
+    write_csv(here / "May: tickets.csv", rows, ("Nr", "open", "no", "Was: #1", "Customer ID"))
+    assert outdomain("init", "May: tickets.csv").error is None
+    task = only_task()
+    assert (task.text, task.label, task.group) == ("Was: #1", "no", "Customer ID")
+    assert read_corpus(task.corpus)[0].select("text", "label").rows() == ROWS
+    assert json.loads(outdomain("inspect", "config.yaml", "--json").out)["May_tickets"]["rows"] == 30
+
+
+def test_init_on_a_file_with_no_header_loses_no_row(outdomain, here):
+    write_csv(here / "a.csv", [row[::-1] for row in ROWS[1:]], ROWS[0][::-1])
+    outdomain("init", "a.csv", "-o", "runs/mine.yaml")
+    assert read_corpus(only_task("runs/mine.yaml").corpus)[0].select("text", "label").rows() == ROWS
+
+
+@pytest.mark.parametrize("given", ["bank", "bank/train.csv"])
+def test_init_keeps_a_published_split(outdomain, here, given):
+    (here / "bank").mkdir()
+    for part in ("train", "test"):
+        write_csv(here / "bank" / f"{part}.csv", ROWS, ("text", "category"))
+    outdomain("init", given)
+    task = only_task()
+    assert (task.splitting.kind, task.label, task.data.test) == ("given", "category", here / "bank/test.csv")
+
+
+def test_init_replaces_nothing_unasked(outdomain, here):
+    (here / "config.yaml").write_text("mine")
+    assert "--force" in outdomain("init", "--study", "darknet").error
+    assert (here / "config.yaml").read_text() == "mine"
+
+
+@pytest.mark.parametrize("study", [path.stem for path in sorted(bundle().glob("resources/studies/*.yaml"))])
+def test_init_from_each_study(outdomain, here, study):
+    (here / "rated_stories.csv").touch()  # the table that users bring to the scratchplot study
+    outdomain("init", "--study", study)
+    assert load_config("config.yaml").study == study
+
+
+def test_init_alone_copies_the_example(outdomain, here):
+    outdomain("init")
+    assert load_config("config.yaml").tasks["tickets"].data == here / "example" / "tickets.csv"
+    assert "Did you mean 'darknet'?" in outdomain("init", "--study", "darkent", "--force").error
