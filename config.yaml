@@ -6,7 +6,6 @@ tasks:
     also_test_on: [chats]
   chats:
     data: resources/example/chats.csv
-    group: group
 models:
   majority:
   tfidf:
@@ -14,8 +13,10 @@ models:
   boe:
   kermit: {trees: {dimensions: 1000}, hidden: [500, 250]}  # the paper's sizes are 4,000 and 4,000-2,000
   sbert: {checkpoint: sentence-transformers/all-MiniLM-L6-v2}
+  minilm: {epochs: 2}
   ensemble:
 seeds: [0, 1]
+threads: 1  # the jobs are so small that running them side by side is quicker
 stories:
   authored: resources/example/stories/tales
   collections:

@@ -32,7 +32,9 @@ def test_brackets_in_text_give_one_leaf_a_token_and_leave_random_state_alone():
 
 def test_projection_of_a_plain_sentence():
     (tree,) = Rows.of(["The girl has opened the door in the hall."]).column(Parses(), "tree")
-    assert tree.startswith("(ROOT (S (NP (DT The) (NN girl)) (VP (VBZ has) (VBN opened) (NP (DT the) (NN door)")
+    assert tree.startswith(
+        "(ROOT (S (NP (DT The) (NN girl)) (VP (VBZ has) (VBN opened) (NP (DT the) (NN door)"
+    )
     assert "(PP (IN in) (NP (DT the) (NN hall)))" in tree
     assert tree.endswith("(. .)))")
 

@@ -37,7 +37,11 @@ def test_a_text_that_another_corpus_has_is_not_computed_again(tmp_path, monkeypa
     second = documents(tmp_path / "second", [2, 3, 1])
     write_shard(FEATURE, tmp_path / "first", tmp_path / "a")
     computed, compute = [], trees.compute
-    monkeypatch.setattr(trees, "compute", lambda s, given: computed.extend(given["text"]) or compute(s, given))
+    monkeypatch.setattr(
+        trees, "compute", lambda s, given: computed.extend(given["text"]) or compute(s, given)
+    )
     write_shard(FEATURE, tmp_path / "second", tmp_path / "b", donors=[tmp_path / "a"])
     assert computed == ["t3"]
-    assert np.array_equal(Rows(second, {FEATURE.identity: [tmp_path / "b"]}).matrix(FEATURE), Rows(second).matrix(FEATURE))
+    assert np.array_equal(
+        Rows(second, {FEATURE.identity: [tmp_path / "b"]}).matrix(FEATURE), Rows(second).matrix(FEATURE)
+    )

@@ -21,7 +21,11 @@ def test_a_glove_word_may_hold_spaces_or_look_missing(tmp_path, dots, header):
     path.write_text(f"{header}kite 1 0 2\r\n{dots} 0 3 1\r\nnull 2 2 2", encoding="utf-8")
     table = read_file(path)
     assert list(table[0]) == ["kite", dots, "null"]
-    assert sum_vectors(["kite null", "KITE kite unknown", ""], table).tolist() == [[3, 2, 4], [2, 0, 4], [0, 0, 0]]
+    assert sum_vectors(["kite null", "KITE kite unknown", ""], table).tolist() == [
+        [3, 2, 4],
+        [2, 0, 4],
+        [0, 0, 0],
+    ]
 
 
 @pytest.mark.parametrize("name", ["v.bin", "v.txt", "v.txt.gz"])

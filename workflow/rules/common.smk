@@ -9,14 +9,18 @@
 import atexit
 
 from outdomain.plan.run import Run, worth_showing
-from outdomain.runtime import cpus
+from outdomain.runtime import cpus, gpus
 
 if workflow.is_main_process:
-    RUN = Run.from_config(workflow.overwrite_configfiles, workflow.config_settings.config, not workflow.local_exec)
+    RUN = Run.from_config(
+        workflow.overwrite_configfiles, workflow.config_settings.config, not workflow.local_exec
+    )
     # Jobs on a cluster read the plan's snapshot. They must not open a config that may be half edited.
     workflow.config_settings.configfiles = []
     if workflow.local_exec and (workflow.global_resources["_cores"].value or 0) > cpus():
         workflow.global_resources["_cores"] = cpus()
+    if workflow.local_exec and not gpus():  # with no card to share, there is no reason to take turns
+        workflow.global_resources["gpu"] = cpus()
     logger.addFilter(worth_showing)
     # Not `onsuccess`, which is skipped when there is nothing to do.
     atexit.register(lambda: workflow.scheduler and not workflow.dryrun and RUN.finish())
@@ -42,10 +46,13 @@ MODEL_LOG = log_of("models/{name}")
 
 
 def needs(job_of):
-    """Memory and time as planned from the size of the data, doubled at each retry."""
+    """Memory and time as planned from the size of the data, doubled at each retry; and where to queue."""
+    slurm = RUN.plan.slurm
     return {
         "mem_mb": lambda wildcards, attempt: job_of(wildcards).mem_mb * 2 ** (attempt - 1),
         "runtime": lambda wildcards, attempt: job_of(wildcards).minutes * 2 ** (attempt - 1),
+        "slurm_partition": lambda wildcards: slurm["gpu_partition" if job_of(wildcards).gpu else "partition"],
+        "slurm_account": slurm["account"],
     }
 
 

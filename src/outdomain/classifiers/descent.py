@@ -105,7 +105,7 @@ def descend(
         # Accuracy is too coarse on a small set, and the raw loss mostly tracks overconfidence.
         loss = calibration(network.forward(dev_x).double().numpy(), dev_labels.numpy()).loss
         stale = 0 if loss < best_loss * (1 - _LEAST_GAIN) else stale + 1
-        if loss < best_loss or settings.patience is None:
+        if not stale or settings.patience is None:
             best_loss, best_seen = loss, seen
             for kept, parameter in zip(best, parameters, strict=True):
                 kept.copy_(parameter)

@@ -49,6 +49,10 @@ def _standardise(inputs: np.ndarray, arrays: dict[str, np.ndarray]) -> np.ndarra
     return inputs
 
 
+def _named(parameters: list[np.ndarray]) -> dict[str, np.ndarray]:
+    return {f"{('weight', 'bias')[at % 2]}{at // 2}": parameter for at, parameter in enumerate(parameters)}
+
+
 def _logits(settings: Network, arrays: dict[str, np.ndarray], inputs: np.ndarray) -> np.ndarray:
     """The forward pass in NumPy: importing torch would take longer than scoring a test set."""
     outputs = []
@@ -85,8 +89,7 @@ def fit(settings: Network, training: Training, seed: int, folder: Path) -> Fit:
     dev_inputs = _standardise(_inputs(settings, dev.rows, word2vec)[0], arrays)
     examples = (_standardise(inputs, arrays), train.labels), (dev_inputs, dev.labels)
     parameters, progress = descend(settings, *examples, len(training.classes), seed)
-    for position, parameter in enumerate(parameters):
-        arrays[f"{('weight', 'bias')[position % 2]}{position // 2}"] = parameter
+    arrays |= _named(parameters)
     arrays["sharpness"] = np.array([calibration(_logits(settings, arrays, dev_inputs), dev.labels).factor])
     if word2vec:
         bags.save_vocabulary(word2vec[0], folder / "words.json")

@@ -10,7 +10,7 @@ _KERMIT = {
     "dropout": 0.1,
     "learning_rate": 1e-4,
     "batch_size": 64,
-    "patience": 3,
+    "patience": 2,
 }
 
 

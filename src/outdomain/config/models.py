@@ -6,6 +6,7 @@ from outdomain.classifiers.presets import PRESETS
 from outdomain.config.syntax import patched
 from outdomain.errors import suggest
 
+_REGIMES = ("frozen", "fine_tuned", "adapted")
 # A model with a name of its own is known by the key that it cannot do without.
 _KINDS = {"checkpoint": "transformer", "learner": "own", "predictions": "elsewhere", "members": "ensemble"}
 
@@ -60,10 +61,10 @@ def expand_models(section: Any, spacy: str, vectors: str) -> dict[str, dict[str,
         if not isinstance(given, dict | None):
             raise ValueError(f"the settings of '{name}' must be a mapping, such as {{preset: tfidf}}")
         model = models[name] = dict(_with_preset(name, given or {}))
-        if model["kind"] in ("transformer", "frozen") and model.get("regime"):
-            model["kind"] = "frozen" if model["regime"] == "frozen" else "transformer"
-            if model["kind"] == "frozen":
-                del model["regime"]
+        if model["kind"] in ("transformer", "frozen") and "regime" in model:
+            if (regime := str(model.pop("regime")).replace("-", "_")) not in _REGIMES:
+                raise ValueError(f"'{name}' has the unknown regime '{regime}'. {suggest(regime, _REGIMES)}")
+            model |= {"kind": "frozen"} if regime == "frozen" else {"kind": "transformer", "regime": regime}
         elif model["kind"] in ("bayes", "svm"):
             model.setdefault("spacy", spacy)
         elif model["kind"] == "network":

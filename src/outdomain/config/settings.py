@@ -17,6 +17,7 @@ from outdomain.stories.settings import Stories
 
 MOST_RUNS = 20_000  # tasks × folds × models × seeds
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+_ClusterName = Annotated[str, Field(pattern=r"^[\w.,@:-]+$")]
 Percent = Annotated[float, Field(ge=0, le=100)]
 
 
@@ -76,6 +77,17 @@ def _distinct(named: dict[str, Any]) -> dict[str, Any]:
     return named
 
 
+class Slurm(Settings):
+    """Where the SLURM profile queues jobs. What is left out is the cluster's default."""
+
+    account: _ClusterName | None = None
+    partition: _ClusterName | None = None
+    gpu_partition: _ClusterName | None = None  # by default, `partition`
+
+    def queues(self) -> dict[str, str | None]:
+        return {**self.model_dump(), "gpu_partition": self.gpu_partition or self.partition}
+
+
 class Config(Settings):
     study: str | None = None  # a bundled study whose settings these amend
     local_copy: LocalPath | None = None
@@ -83,13 +95,14 @@ class Config(Settings):
     spacy: NameOrPath = PIPELINE
     vectors: NameOrPath | None = None  # by default, those of `spacy`
     tasks: Annotated[dict[Name, Task], AfterValidator(_distinct)] = Field(default_factory=dict)
-    models: Annotated[dict[Name, Learner], AfterValidator(_distinct)] = Field(None, validate_default=True)  # type: ignore[assignment]
+    models: Annotated[dict[Name, Learner], AfterValidator(_distinct)] = Field(None, validate_default=True)
     seeds: tuple[Seed, ...] = Field((0, 1, 2), min_length=1)
     keep: Literal["all", "best"] = "all"
     threads: int | None = Field(None, ge=1)  # of a transformer job; by default the machine's, up to 8
     seeds_together: int | None = Field(None, ge=1)  # in one fine-tuning job; by default 5 with a GPU, else 1
     stories: Stories | None = None
     report: Report = Report()
+    slurm: Slurm = Slurm()
 
     @field_validator("tasks", mode="before")
     @classmethod

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from spacy.tokens import Token
 
 SCHEMA = pl.Schema(
-    {"words": pl.List(pl.String), "pos": pl.List(pl.String), "tree": pl.String, "failed": pl.Boolean}
+    {"words": pl.List(pl.String), "pos": pl.List(pl.String), "tree": pl.String(), "failed": pl.Boolean()}
 )
 
 _PIECE = 5000  # characters: the parser's memory grows with a text's length

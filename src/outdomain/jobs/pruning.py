@@ -12,7 +12,7 @@ from outdomain.plan.pruning import RECORD
 
 def _dev_accuracy(predictions: Path, labels: pl.DataFrame) -> float:
     dev = tables.read(predictions).filter(pl.col("part") == "dev").join(labels, "id")
-    return (dev["predicted"] == dev["label"]).sum() / len(dev)
+    return len(dev.filter(pl.col("predicted") == pl.col("label"))) / len(dev)
 
 
 def prune(

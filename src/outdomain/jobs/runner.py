@@ -84,12 +84,10 @@ def _call(job: Job, partial: bool) -> None:
     for source, planned in job.sources.items():
         if not Path(source).exists() or digest(Path(source)) != planned:
             raise OutdomainError(f"{source} has changed since this run began.")
-    from pydantic import ConfigDict, validate_call
+    from pydantic import validate_call
 
     module, name = job.call.split(":")
-    function = validate_call(
-        getattr(import_module(module), name), config=ConfigDict(arbitrary_types_allowed=True)
-    )
+    function = validate_call(getattr(import_module(module), name))
     function(output=job.output, **job.arguments, **({"partial": True} if partial else {}))
 
 

@@ -81,4 +81,5 @@ def build_plan(config: Config, cluster: bool = False) -> Plan:
         report.also_writes.append(str(results / "stories" / "scores.parquet"))
     joint = _seeds_together(planner.jobs, config.seeds_together or (5 if cluster or gpus() else 1))
     jobs = planner.jobs | {job.key: job for job in joint}
-    return Plan(str(results), [job.output for job in (report, *wanted)], [job.key for job in joint], jobs)
+    targets = [job.output for job in (report, *wanted)]
+    return Plan(str(results), targets, [job.key for job in joint], config.slurm.queues(), jobs)

@@ -92,8 +92,8 @@ class Planner:
         """Plan a job, or return the equal one that is already planned.
 
         `call` is "module:function" under outdomain.jobs. A `Job` among the arguments becomes an input and is
-        passed as its path; a `Path` counts by its contents. `after` lists inputs that do not enter the key, and
-        `code` the modules that the job imports by name. The output is work/RULE/KEY + `suffix`, or, for a
+        passed as its path; a `Path` counts by its contents. `after` lists inputs that do not enter the key,
+        and `code` the modules that the job imports by name. The output is work/RULE/KEY + `suffix`, or, for a
         `folder` of the results that users know by name, the marker .RULE-KEY in it.
         """
         inputs = [job.output for job in after]

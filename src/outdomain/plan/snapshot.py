@@ -15,6 +15,7 @@ class Plan:
     results: str
     targets: list[str]
     joint: list[str]  # keys of the jobs that train several seeds
+    slurm: dict[str, str | None]
     jobs: dict[str, Job]
 
     @cached_property
@@ -23,7 +24,7 @@ class Plan:
 
     @cached_property
     def _text(self) -> str:
-        lines = [[self.results, self.targets, self.joint], *map(vars, self.jobs.values())]
+        lines = [[self.results, self.targets, self.joint, self.slurm], *map(vars, self.jobs.values())]
         return "".join(json.dumps(line) + "\n" for line in lines)
 
     @cached_property
@@ -38,9 +39,9 @@ class Plan:
     @classmethod
     def load(cls, path: Path) -> "Plan":
         with path.open(encoding="utf-8") as lines:
-            results, targets, joint = json.loads(next(lines))
+            results, targets, joint, slurm = json.loads(next(lines))
             jobs = [Job(**json.loads(line)) for line in lines]
-        return cls(results, targets, joint, {job.key: job for job in jobs})
+        return cls(results, targets, joint, slurm, {job.key: job for job in jobs})
 
 
 def tidy(snapshot: Path) -> list[Path]:

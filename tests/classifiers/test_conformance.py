@@ -1,0 +1,117 @@
+"""What every kind of learner must do. A new kind joins by adding a line to MODELS."""
+
+import random
+import shutil
+
+import checkpoints
+import numpy as np
+import pytest
+import torch
+import toy
+
+from outdomain import load_model
+from outdomain.classifiers.presets import PRESETS
+from outdomain.classifiers.saved import held_out_scores
+from outdomain.classifiers.settings import LEARNER
+from outdomain.classifiers.training import make_training, train_models
+from outdomain.config.models import expand_models
+from outdomain.features.settings import PIPELINE
+
+SMALL = {
+    "trees": {"dimensions": 256},
+    "hidden": [32, 16],
+    "learning_rate": 3e-3,
+    "batch_size": 16,
+    "epochs": 8,
+}
+WORD2VEC = {"word2vec": {"dimensions": 16, "epochs": 60}}
+TINY = {"epochs": 5, "learning_rate": 3e-3}
+MODELS = {
+    **{name: {} for name in ("majority", "nb", "svm", "tfidf", "bleach", "boe")},
+    "boe_retrained": WORD2VEC,
+    "kermit": SMALL,
+    "boe_kermit": SMALL,
+    "boe_retrained_kermit": SMALL | WORD2VEC,
+    **{name: {"checkpoint": name, **TINY} for name in checkpoints.ARCHITECTURES},
+    "minilm": {"checkpoint": "bert", "regime": "frozen"},
+    "sbert": {"checkpoint": "sentence"},
+    "ensemble": {"members": ["tfidf", "bleach"]},
+}
+ROWS = toy.notes(240)
+
+
+def test_every_preset_is_covered():
+    assert set(MODELS) == set(PRESETS)
+
+
+@pytest.fixture(scope="module")
+def train(tmp_path_factory):
+    root = tmp_path_factory.mktemp("conformance")
+
+    def checkpoint(name):
+        if not (folder := root / name).exists():
+            texts = [text for text, _ in ROWS]
+            if name == "sentence":
+                checkpoints.build_sentence_encoder(folder, texts)
+            else:
+                checkpoints.build(name, folder, texts)
+        return str(folder)
+
+    def run(name, rows, seed=0, **changes):
+        given = expand_models(MODELS | {name: MODELS[name] | changes}, PIPELINE, PIPELINE)[name]
+        if "checkpoint" in given:
+            given["checkpoint"] = checkpoint(given["checkpoint"])
+        members = {member: run(member, rows) for member in given.get("members", [])}
+        training = make_training(toy.frame(rows[:-60]), toy.frame(rows[-60:-30]), built_on=members)
+        folder = tmp_path_factory.mktemp(name)
+        train_models(LEARNER.validate_python(given), training, {seed: folder})
+        return folder
+
+    return run
+
+
+def random_state():
+    return random.getstate(), np.random.get_state()[1].tobytes(), torch.get_rng_state().numpy().tobytes()
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("name", MODELS)
+def test_learns_saves_and_scores(train, tmp_path, name, classes):
+    rows = [row for row in ROWS if row[1] in list(toy.CUES)[:classes]]
+    texts, labels = map(list, zip(*rows[-30:], strict=True))
+    folder = shutil.move(train(name, rows), tmp_path / "moved é")
+    assert {file.suffix for file in folder.rglob("*") if file.is_file()} <= {".json", ".safetensors"}
+    model = load_model(folder)
+    assert model.classes == sorted(set(labels))
+    accuracy = np.mean(np.array(model.predict(texts)) == labels)
+    assert accuracy == pytest.approx(1 / classes) if name == "majority" else accuracy >= 0.8
+    assert held_out_scores(folder).shape == (30, classes)
+
+    odd = [texts[0], "", "  ", ":) (", "未知の言葉", "valve " * 400]
+    scores = model.scores(odd)
+    assert scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-5)
+    assert np.allclose(scores, np.vstack([model.scores([text]) for text in odd]), atol=1e-4)
+    assert model.predict([]) == []
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_seed_decides_all_that_is_random(train, name):
+    first = load_model(train(name, ROWS[:120]))
+    before = random_state()
+    again = load_model(train(name, ROWS[:120]))
+    assert random_state() == before
+    other = load_model(train(name, ROWS[:120], seed=1))
+    texts = [text for text, _ in ROWS[-10:]]
+    assert np.array_equal(first.scores(texts), again.scores(texts))
+    assert np.array_equal(first.scores(texts), other.scores(texts)) != first.card.seeded
+
+
+def test_the_short_schedule_leaves_a_frozen_head_near_its_start(train):
+    short = load_model(train("minilm", ROWS, schedule="short"))
+    assert short.card.seeded and short.card.settings["pooling"] == "cls"
+    assert short.card.notes["epochs"] == short.card.notes["best_epoch"] == 5
+    texts = [text for text, _ in ROWS[-30:]]
+    assert (
+        short.scores(texts).max(axis=1).mean()
+        < load_model(train("minilm", ROWS)).scores(texts).max(axis=1).mean()
+    )

@@ -1,0 +1,75 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import toy
+
+from outdomain import OutdomainError, load_model
+from outdomain.classifiers.settings import Network, Tfidf
+from outdomain.classifiers.training import make_training, train_models
+from outdomain.features.vectors import load_vectors
+from outdomain.files import digest
+
+
+def saved(folder, settings=None, **options):
+    folder.mkdir(parents=True)
+    rows = toy.notes(60)
+    train_models(
+        settings or Tfidf(), make_training(toy.frame(rows[:45]), toy.frame(rows[45:])), {0: folder}, **options
+    )
+    return folder
+
+
+def edit_card(folder, **changes):
+    card = folder / "model.json"
+    card.write_text(json.dumps(json.loads(card.read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: edit_card(folder, format=2), "newer outdomain"),
+        (lambda folder: edit_card(folder, settings={"kind": "nothing"}), "damaged"),
+        (lambda folder: (folder / "model.json").write_text("[1"), "model.json is damaged"),
+        (lambda folder: (folder / "words.json").unlink(), "words.json is missing or damaged"),
+        (lambda folder: (folder / "head.safetensors").write_bytes(b"0" * 99), "head.safetensors is missing"),
+        (shutil.rmtree, "not a saved model"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(tmp_path, damage, message):
+    damage(saved(tmp_path / "model"))
+    with pytest.raises(OutdomainError, match=message):
+        load_model(tmp_path / "model")
+
+
+def test_the_folder_above_a_model_points_to_it(tmp_path):
+    saved(tmp_path / "tfidf" / "seed-0")
+    with pytest.raises(OutdomainError, match=r"Did you mean .*seed-0"):
+        load_model(tmp_path / "tfidf")
+
+
+def test_a_missing_text_is_named(tmp_path):
+    with pytest.raises(OutdomainError, match="Text 2 is not a string"):
+        load_model(saved(tmp_path / "model")).predict(["wet", None])
+
+
+def test_new_text_is_masked_as_the_training_text_was(tmp_path):
+    texts = ["write to puddle.drips@example.com", "write to fuse.sparks@example.org"]
+    assert np.array_equal(*load_model(saved(tmp_path / "masked", masked=True)).scores(texts))
+    assert not np.array_equal(*load_model(saved(tmp_path / "plain")).scores(texts))
+
+
+def test_a_model_never_uses_other_vectors_than_it_was_trained_on(tmp_path, monkeypatch):
+    monkeypatch.setenv("OUTDOMAIN_CACHE", str(tmp_path / "cache"))
+    (vectors := tmp_path / "glove.txt").write_text("wet 1 0\nfuse 0 1\n")
+    settings = Network(vectors={"source": str(vectors), "sha256": digest(vectors)})
+    model = load_model(saved(tmp_path / "model", settings))
+    assert "file vectors glove.txt" in model.card.method
+    before = model.scores(["wet"])
+    vectors.write_text("wet 0 1\nfuse 1 0\n")
+    assert np.array_equal(model.scores(["wet"]), before)
+    shutil.rmtree(tmp_path / "cache")
+    load_vectors.cache_clear()
+    with pytest.raises(OutdomainError, match="Put them back"):
+        model.scores(["wet"])

@@ -1,0 +1,65 @@
+"""A user's folder, and Snakemake run in it."""
+
+import copy
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import polars as pl
+import yaml
+
+from outdomain.home import bundle
+
+
+class Project:
+    def __init__(self, folder, config):
+        self.folder, self.config, self.results = folder, copy.deepcopy(config), folder / "results"
+        self.environment = dict(os.environ)
+        folder.mkdir(exist_ok=True)
+
+    def copy(self, folder):
+        shutil.copytree(self.folder, folder)
+        return Project(folder, self.config)
+
+    def start(self, *options, **popen):
+        if self.config is not None:
+            (self.folder / "config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
+        command = [
+            sys.executable,
+            "-m",
+            "snakemake",
+            "-s",
+            str(bundle() / "Snakefile"),
+            "--cores",
+            "2",
+            *options,
+        ]
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **output, **popen)
+
+    def run(self, *options, fails=False, **popen):
+        process = self.start(*options, **popen)
+        output = process.communicate()[0]
+        assert bool(process.returncode) == fails, output
+        assert "Traceback" not in output, output
+        return output
+
+    def pending(self, *options):
+        """What Snakemake itself says that it would run."""
+        output = self.run("--dry-run", "--quiet", "host", *options)
+        return sorted(re.findall(r"^Job \d+: (.*)$", output, re.MULTILINE))
+
+    def metrics(self):
+        return pl.read_parquet(self.results / "metrics.parquet").sort(pl.all())
+
+    def accuracy(self):
+        rows = self.metrics().filter(metric="accuracy")
+        return {
+            (row["task"], row["test"], row["model"], row["seed"]): row["value"] for row in rows.to_dicts()
+        }
+
+
+def finished(output):
+    return sorted(re.findall(r"^(.*): done in [\d.]+ s$", output, re.MULTILINE))
