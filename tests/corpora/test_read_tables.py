@@ -279,3 +279,17 @@ def test_groups_trees_and_duplicates(save):
     assert documents["group"].to_list() == ["Acme", "Acme", None]
     assert documents.select(pl.col("text_id").is_first_distinct())["text_id"].to_list() == [True, False, True]
     assert "no group" in findings.flags[0]
+
+
+def test_a_workbook_s_numbers_keep_their_digits(tmp_path):
+    rows = [["text", "share"], ["a", 0.123456789012], ["b", "01.50"], ["c", 1e-12], ["d", 2], ["e", True]]
+    table = read_table(workbook(tmp_path / "book.xlsx", data=rows))
+    assert table.column("share") == ["0.123456789012", "01.50", "1e-12", "2", "true"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["body,channel\na b,call\nc d,text\ne f,call\n", "Betreff,Kanal\na b,text\nc d,call\ne f,text\n"],
+)
+def test_a_cell_that_says_text_is_not_taken_for_the_header(save, content):
+    assert len(read_table(save(content), expect=["text"])) == 3

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -16,6 +17,9 @@ from outdomain.corpora.grid import BATCH_SIZE, LINE, Scan, cells, name_columns
 from outdomain.corpora.header import Header, Row, filled, find_header
 from outdomain.corpora.text import open_text, suffix
 from outdomain.errors import OutdomainError
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _NO_SEPARATOR = "\x1f"  # for a single column, in which a comma is a comma
 _SAMPLE_LINES = 1000
@@ -27,10 +31,13 @@ class _Layout:
     quoting: bool = True
     padded: bool = False  # a space follows each separator
 
-    def reader(self, lines: Iterable[str], strict: bool = True) -> "csv._reader.Reader":  # type: ignore[name-defined]
-        quoting = csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE
+    def reader(self, lines: Iterable[str], strict: bool = True) -> "Reader":
         return csv.reader(
-            lines, delimiter=self.separator, quoting=quoting, skipinitialspace=self.padded, strict=strict
+            lines,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE,
+            skipinitialspace=self.padded,
+            strict=strict,
         )
 
     def sample(self, lines: Sequence[str]) -> list[Row]:

@@ -11,7 +11,7 @@ from outdomain import tables
 from outdomain.corpora import limits, pages
 from outdomain.corpora.delimited import read_lines
 from outdomain.corpora.findings import PLACES_KEPT, Findings
-from outdomain.corpora.folders import entries, files_under, natural
+from outdomain.corpora.folders import HTML_SUFFIXES, File, class_files, files_under, list_files
 from outdomain.corpora.grid import Scan
 from outdomain.corpora.header import text_column
 from outdomain.corpora.labels import (
@@ -34,49 +34,6 @@ from outdomain.settings import Download
 _ROWS = pl.Schema({name: dtype for name, dtype in tables.DOCUMENTS.items() if name != "text_id"})
 
 
-@dataclass(frozen=True)
-class _File:
-    path: Path
-    name: str  # from the corpus's folder down, so that ids do not depend on where it is
-    part: str | None
-    label: str | None  # None where a column holds the labels
-    whole: bool = False  # it is one text or one page, not rows
-
-
-def _class_files(source: Path, name: str, part: str | None, label: str, findings: Findings) -> list[_File]:
-    if not source.is_dir():
-        return [_File(source, name, part, label)]
-    paths = files_under(source, findings, f"{name}/")
-    if not paths:
-        findings.skip("folder with no text file", [name])
-    return [
-        _File(path, f"{name}/{shown(path.relative_to(source).as_posix())}", part, label, not is_table(path))
-        for path in paths
-    ]
-
-
-def _list_files(data: Path | Download | Classes, part: str | None, findings: Findings) -> list[_File]:
-    prefix = f"{part}/" if part else ""
-    if isinstance(data, Classes):
-        classes = [(locate(data.classes[label]), label, label) for label in sorted(data.classes, key=natural)]
-    elif not (path := locate(data)).is_dir():
-        return [_File(path, prefix + shown(path.name), part, None)]
-    else:
-        found = entries(path, findings, prefix)
-        if folders := [entry for entry in found if entry.is_dir()]:
-            loose = [prefix + shown(entry.name) for entry in found if entry not in folders]
-            findings.skip("file outside the class folders", loose, len(loose))
-            classes = [(folder, shown(folder.name), shown(folder.name)) for folder in folders]
-        else:
-            stems = [Path(shown(entry.name).removesuffix(".gz")).stem for entry in found]
-            classes = [(entry, shown(entry.name), stem) for entry, stem in zip(found, stems, strict=True)]
-    return [
-        file
-        for source, name, label in classes
-        for file in _class_files(source, prefix + name, part, label, findings)
-    ]
-
-
 @dataclass
 class _Reader:
     corpus: Corpus
@@ -84,7 +41,7 @@ class _Reader:
     allowance: limits.Allowance = field(default_factory=limits.Allowance)
     from_column: bool = False  # whether labels came from a column
 
-    def table(self, file: _File) -> pl.DataFrame:
+    def table(self, file: File) -> pl.DataFrame:
         corpus, plain = self.corpus, file.label is not None and not is_table(file.path)
         chosen = {"label": None if file.label else corpus.label, "group": corpus.group, "trees": corpus.trees}
         scan = Scan(file.name, corpus, [corpus.text, *filter(None, chosen.values())], self.findings)
@@ -112,10 +69,10 @@ class _Reader:
             part=file.part,
         )
 
-    def _data(self, file: _File) -> object:
+    def _data(self, file: File) -> object:
         return getattr(self.corpus.data, file.part) if file.part else self.corpus.data
 
-    def contents(self, files: list[_File]) -> list[tuple[_File, str]]:
+    def contents(self, files: list[File]) -> list[tuple[File, str]]:
         read = []
         for file in files:
             content = read_text(file.path, self.corpus.encoding, errors="replace")
@@ -128,7 +85,7 @@ class _Reader:
             read.append((file, content))
         return read
 
-    def whole_files(self, files: list[_File]) -> tuple[pl.DataFrame, bool]:
+    def whole_files(self, files: list[File]) -> tuple[pl.DataFrame, bool]:
         """A row for each document, or for each paragraph if they are pages."""
         if column := self.corpus.group or self.corpus.trees:
             raise OutdomainError(
@@ -136,7 +93,7 @@ class _Reader:
                 "The paragraphs of a page are grouped without it."
             )
         contents = self.contents(files)
-        html = [suffix(file.path) in (".html", ".htm") or pages.is_html(text) for file, text in contents]
+        html = [suffix(file.path) in HTML_SUFFIXES or pages.is_html(text) for file, text in contents]
         as_pages = self.corpus.pages
         if as_pages is None:
             # One answer for the whole corpus: cleaning some classes and not others would give them away.
@@ -216,7 +173,7 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, Findings]:
     parts = (
         {"train": data.train, "dev": data.dev, "test": data.test} if isinstance(data, Parts) else {None: data}
     )
-    files = [file for part, source in parts.items() if source for file in _list_files(source, part, findings)]
+    files = [file for part, source in parts.items() if source for file in list_files(source, part, findings)]
     names = _names(corpus)
     if corpus.pages and not any(file.whole for file in files):
         raise OutdomainError(f"{names}: `pages` needs a folder for each class, with a file for each page.")
@@ -289,7 +246,7 @@ def write_documents(corpus: Corpus, path: Path | str) -> Findings:
 def read_folder(folder: Path, encoding: str | None = None) -> tuple[pl.DataFrame, Findings]:
     """The `id` and `text` of each unlabelled document in a folder, or of each paragraph if they are pages."""
     reader = _Reader(Corpus.model_construct(data=folder, encoding=encoding))
-    files = _class_files(folder, shown(folder.resolve().name), None, "", reader.findings)
+    files = class_files(folder, shown(folder.resolve().name), None, "", reader.findings)
     tabular = [file.name for file in files if not file.whole]
     reader.findings.skip("a table, which is read only when it is named", tabular, len(tabular))
     if len(tabular) == len(files):
@@ -307,5 +264,5 @@ def read_texts(source: Path | Download, text: str = "text", reading: Reading | N
     files = files_under(path, Findings())
     texts = [row for file in files if is_table(file) for row in read_texts(file, text, reading)]
     if not texts or not all(map(is_table, files)):
-        texts += filter(None, read_folder(path, reading and reading.encoding)[0]["text"])
+        texts += filter(None, read_folder(path, reading.encoding if reading else None)[0]["text"])
     return texts

@@ -1,14 +1,19 @@
-"""The files of a folder, in the order that a person would list them."""
+"""The files of a corpus and their classes, in the order that a person would list them."""
 
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from outdomain.corpora.findings import Findings
 from outdomain.corpora.reader import OTHER_SUFFIXES, is_table
+from outdomain.corpora.settings import Classes
 from outdomain.corpora.text import shown, suffix
+from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
+from outdomain.settings import Download
 
+HTML_SUFFIXES = (".html", ".htm")
 _ABOUT = re.compile(r"(?:readme|licen[cs]e)(?:\.(?:md|txt|rst))?", re.IGNORECASE)
 
 
@@ -52,3 +57,47 @@ def files_under(folder: Path, findings: Findings, prefix: str = "") -> list[Path
 def text_files(folder: Path, findings: Findings | None = None) -> list[Path]:
     """The files at any depth that hold one text each."""
     return [path for path in files_under(folder, findings or Findings()) if not is_table(path)]
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    name: str  # from the corpus's folder down, so that ids do not depend on where it is
+    part: str | None
+    label: str | None  # None where a column holds the labels
+    whole: bool = False  # it is one text or one page, not rows
+
+
+def class_files(source: Path, name: str, part: str | None, label: str, findings: Findings) -> list[File]:
+    if not source.is_dir():
+        return [File(source, name, part, label, suffix(source) in HTML_SUFFIXES)]
+    paths = files_under(source, findings, f"{name}/")
+    if not paths:
+        findings.skip("folder with no text file", [name])
+    return [
+        File(path, f"{name}/{shown(path.relative_to(source).as_posix())}", part, label, not is_table(path))
+        for path in paths
+    ]
+
+
+def list_files(data: Path | Download | Classes, part: str | None, findings: Findings) -> list[File]:
+    """The files of one part of a corpus, each with its class unless a column holds the classes."""
+    prefix = f"{part}/" if part else ""
+    if isinstance(data, Classes):
+        classes = [(locate(data.classes[label]), label, label) for label in sorted(data.classes, key=natural)]
+    elif not (path := locate(data)).is_dir():
+        return [File(path, prefix + shown(path.name), part, None)]
+    else:
+        found = entries(path, findings, prefix)
+        if folders := [entry for entry in found if entry.is_dir()]:
+            loose = [prefix + shown(entry.name) for entry in found if entry not in folders]
+            findings.skip("file outside the class folders", loose, len(loose))
+            classes = [(folder, shown(folder.name), shown(folder.name)) for folder in folders]
+        else:
+            stems = [Path(shown(entry.name).removesuffix(".gz")).stem for entry in found]
+            classes = [(entry, shown(entry.name), stem) for entry, stem in zip(found, stems, strict=True)]
+    return [
+        file
+        for source, name, label in classes
+        for file in class_files(source, prefix + name, part, label, findings)
+    ]

@@ -12,8 +12,10 @@ from outdomain.errors import OutdomainError
 Row = tuple[int, list[str]]  # its line in the file, and its cells
 
 # What people call these columns, the likeliest first.
-TEXT_NAMES = ("text", "story", "body", "message", "content", "sentence", "review", "utterance", "comment")
-TEXT_NAMES += ("description", "document", "tweet", "question", "query", "abstract")
+TEXT_NAMES = (
+    *("text", "story", "body", "message", "content", "sentence", "review", "utterance", "comment"),
+    *("description", "document", "tweet", "question", "query", "abstract"),
+)
 LABEL_NAMES = ("label", "class", "category", "intent", "target", "sentiment", "topic", "queue", "tag", "type")
 GROUP_NAMES = ("group", "site", "customer", "author", "user", "sender", "thread", "conversation", "source")
 _USUAL = frozenset((*TEXT_NAMES, *LABEL_NAMES, "id"))
@@ -70,8 +72,18 @@ def find_header(rows: Sequence[Row], expect: Sequence[str], setting: bool | int 
     usual_width = Counter(map(filled, cells[:1000][::-1])).most_common(1)[0][0]
     # A title has fewer cells than the table; a header may leave one empty, over an index.
     full = [i for i in searched if filled(cells[i]) >= max(min(usual_width, 2), usual_width - 1)] or [0]
-    best = max(searched, key=lambda index: (matches(index), index in full))
-    if matches(best):
+
+    def is_value(index: int) -> bool:
+        """A cell that says "text" may be data: below a likelier header, or in a column that has it again."""
+        row = cells[index]
+        if index <= full[0] or matches(index) > 1:
+            return False
+        column = next(column for column, cell in enumerate(row) if fold(cell) in wanted)
+        again = any(other != row and other[column : column + 1] == [row[column]] for other in cells[:1000])
+        return again or matches(full[0], _USUAL) >= matches(index, _USUAL | wanted)
+
+    if named := [index for index in searched if matches(index) and not is_value(index)]:
+        best = max(named, key=lambda index: (matches(index), index in full))
         return Header(best, cells[best], matches(best))
     best = max(full, key=lambda index: matches(index, _USUAL))
     start = best if matches(best, _USUAL) > 1 else full[0]

@@ -37,7 +37,8 @@ def merge_spellings(
     for value, key in keys.items():
         key = key.removesuffix(".0") if whole else re.sub(r"(?<=[^\W\d])\.$", "", key)
         spellings.setdefault(key, []).append(value)
-    chosen, merged = {}, {}
+    chosen: dict[str, str] = {}
+    merged = {}
     for alike in spellings.values():
         best = max(alike, key=lambda value: (preferred.get(value, 0), value == value.strip(" .")))
         best = " ".join(shown(best).split())

@@ -37,8 +37,8 @@ class _Column:
             len(values),
             len(counts),
             max(counts, default=0),
-            values.str.len_chars().sum() / size,
-            values.str.count_matches(r"\p{L}+").sum() / size,
+            float(values.str.len_chars().sum()) / size,
+            float(values.str.count_matches(r"\p{L}+").sum()) / size,
             not values.str.contains(r"\p{L}").any(),
         )
 

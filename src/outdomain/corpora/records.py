@@ -30,7 +30,7 @@ def _cell(value: Any) -> str:
         return ""
     if isinstance(value, list) and len(value) == 1:
         return _cell(value[0])
-    if isinstance(value, float | Decimal) and abs(value) < 10**18 and value == int(value):
+    if isinstance(value, float | Decimal) and -(10**18) < value < 10**18 and value == int(value):
         return str(int(value))
     if isinstance(value, bool | list | dict):
         return _cell(json.dumps(value, ensure_ascii=False, default=_plain))

@@ -70,6 +70,20 @@ def _load(book: fastexcel.ExcelReader, name: str) -> tuple[bool, pl.DataFrame, l
     return sheet.visible == "visible", frame, rows
 
 
+def _unrounded(book: fastexcel.ExcelReader, name: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """Numbers that are loaded as strings come rounded to nine decimals, so long ones are loaded again."""
+    long = [cells.name for cells in frame if cells.str.contains(r"\A-?\d+\.\d{7,9}\z").any()]
+    if not long:
+        return frame
+    exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    return frame.with_columns(
+        pl.when(pl.col(column).cast(pl.Float64, strict=False) != exact[column])
+        .then(exact[column].cast(pl.String))
+        .otherwise(column)
+        for column in long
+    )
+
+
 def _choose_sheet(book: fastexcel.ExcelReader, scan: Scan) -> tuple[str, pl.DataFrame, list[Row]]:
     """The sheet that the user named, else the one that has the expected columns, else the longest."""
     names = book.sheet_names
@@ -111,7 +125,7 @@ def read_sheet(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
         scan.findings.note(f"Sheet '{name}' of {scan.name} was read; `sheet` names another.")
     scan.check_width(frame.width)
     header = find_header(rows, scan.expect, scan.reading.header)
-    frame = frame.with_columns(pl.int_range(1, pl.len() + 1).alias(LINE))
+    frame = _unrounded(book, name, frame).with_columns(pl.int_range(1, pl.len() + 1).alias(LINE))
     frame = frame.slice(rows[header.start][0] - (header.cells is None))
     frame = frame.with_columns(cells().str.replace(r"\A(\d{4}-\d\d-\d\d) 00:00:00\z", "${1}"))
     yield from name_columns(frame.iter_slices(BATCH_ROWS) if frame.height else [frame], rows, header, scan)

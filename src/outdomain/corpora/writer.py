@@ -71,7 +71,10 @@ def _parquet(path: Path, frames: Iterator[pl.DataFrame]) -> None:
 def _workbook(path: Path, frames: Iterator[pl.DataFrame]) -> None:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+    with (
+        path.open("wb") as file,
+        xlsxwriter.Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book,
+    ):
         sheet, line = book.add_worksheet(), 0
         for frame in frames:
             for row in ([frame.columns] if line == 0 else []) + frame.rows():
