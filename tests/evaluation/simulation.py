@@ -99,5 +99,5 @@ if __name__ == "__main__":
     import sys
 
     for name, world in WORLDS.items():
-        rates = world.measure(int(sys.argv[1]) if sys.argv[1:] else 4000)
+        rates = world.measure(int(sys.argv[1]) if sys.argv[1:] else 2000)
         print(f"| {name} |", " | ".join(f"{100 * rate:.1f}" for rate in rates.values()), "|", flush=True)

@@ -60,9 +60,11 @@ def split_documents(documents: pl.DataFrame, settings: Split) -> pl.DataFrame:
             rows, settings
         )
     _, first, unit = np.unique(rows.units, return_index=True, return_inverse=True)
-    frames = []
+    frames, tested = [], np.zeros(len(documents), bool)
     for fold, parts in enumerate(folds):
-        _check(documents, rows, parts, settings)
+        if not _is_usable(rows, parts, settings):
+            raise _refusal(documents, rows, settings)
+        tested |= parts == TEST
         frames.append(
             documents.select(
                 "id",
@@ -72,6 +74,8 @@ def split_documents(documents: pl.DataFrame, settings: Split) -> pl.DataFrame:
                 leaked=pl.Series((parts == TEST) & _has_twin(rows, parts <= DEV)),
             )
         )
+    if settings.kind == "grouped" and len(np.unique(rows.labels[tested])) < 2:
+        raise _refusal(documents, rows, settings)
     return pl.concat(frames).cast(tables.SPLITS)
 
 
@@ -161,14 +165,15 @@ def _ordered(rows: _Rows, settings: Split) -> Iterator[np.ndarray]:
         yield parts
 
 
-def _check(documents: pl.DataFrame, rows: _Rows, parts: np.ndarray, settings: Split) -> None:
-    """Refuse a split that no result could come from. Lesser faults are the audit's to report."""
-    trained, tested = (len(np.unique(rows.labels[parts == part])) for part in (TRAIN, TEST))
+def _is_usable(rows: _Rows, parts: np.ndarray, settings: Split) -> bool:
+    """Whether any result could come from a fold. Lesser faults are the audit's to report."""
     wanted = len(parts) * (1 / settings.folds if settings.folds else settings.test_share)
-    # With folds, the classes may take turns in the test set.
-    thin = (tested < 2 and not settings.folds) or (parts == TEST).sum() < wanted / 10
-    if trained < 2 or not tested or not (parts == DEV).any() or (thin and settings.kind == "grouped"):
-        raise OutdomainError(f"Cannot make a {settings.kind} split: {_obstacle(documents, rows, settings)}")
+    least = max(1, wanted / 10) if settings.kind == "grouped" else 1
+    return len(np.unique(rows.labels[parts == TRAIN])) > 1 and DEV in parts and (parts == TEST).sum() >= least
+
+
+def _refusal(documents: pl.DataFrame, rows: _Rows, settings: Split) -> OutdomainError:
+    return OutdomainError(f"Cannot make the {settings.kind} split: {_obstacle(documents, rows, settings)}")
 
 
 def _obstacle(documents: pl.DataFrame, rows: _Rows, settings: Split) -> str:

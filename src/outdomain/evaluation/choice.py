@@ -29,7 +29,7 @@ def by_development(contest: Contest) -> list[Entry]:
 
 
 def recommend(contest: Contest) -> Choice | None:
-    """The saved model with the best mean accuracy. Small development sets often tie: log loss then decides."""
+    """The saved model with the best mean accuracy. Small sets often tie: log loss then decides."""
     saved = [entry for entry in by_development(contest) if entry.runs[0].files.folder]
     if not saved:
         return None

@@ -11,6 +11,7 @@ import polars as pl
 
 from outdomain import tables
 from outdomain.corpora.duplicates import families
+from outdomain.corpora.text import fold as spelling
 from outdomain.evaluation.comparisons import Ranking, beating, rank
 from outdomain.evaluation.intervals import Estimate, estimate
 from outdomain.evaluation.metrics import METRICS, Metric, Outcomes, value
@@ -61,11 +62,21 @@ class Contest:
         self.transfer = trained is not tested
         self.title = f"{trained.name} → {tested.name}" if self.transfer else trained.name
         self.published = trained.files.published.get(tested.name, {})
-        self.classes, self.runs = read_runs(listed, tested) if trained.ready and tested.ready else ([], [])
+        ready = trained.ready and tested.ready
+        self.classes, self.runs = read_runs(listed, self.documents) if ready else ([], [])
         self.expected = Counter(files.model for files in listed)  # in the config's order
         finished = {model: [run for run in self.runs if run.files.model == model] for model in self.expected}
         self.entries = {model: self._entry(model, runs) for model, runs in finished.items() if runs}
         self.missing = [model for model in self.expected if model not in self.entries]
+
+    @cached_property
+    def documents(self) -> pl.DataFrame:
+        """The tested task's documents, with its labels spelt as the training task spells them."""
+        known = {spelling(label): label for label in self.trained.documents["label"].unique()}
+        documents = self.tested.documents
+        labels = documents["label"].unique() if self.transfer else []
+        respelt = {label: known.get(spelling(label), label) for label in labels}
+        return documents.with_columns(pl.col("label").replace(respelt))
 
     def _entry(self, model: str, runs: list[Run]) -> Entry:
         clean = [kept for run in runs if len((kept := self.unleaked(run)).truth)] if self.leaked else []
@@ -77,7 +88,7 @@ class Contest:
 
     @cached_property
     def _units(self) -> int:
-        return int(self.tested.documents["unit"].to_numpy().max()) + 1
+        return int(self.documents["unit"].to_numpy().max()) + 1
 
     @cached_property
     def folds(self) -> dict[int, Run]:
@@ -87,7 +98,7 @@ class Contest:
     @cached_property
     def _leaks(self) -> dict[int, np.ndarray]:
         """For each fold, whether each of the tested task's documents has a twin that the model has seen."""
-        documents = self.tested.documents
+        documents = self.documents
         if not self.transfer:
             leaked = {fold: self.tested.rows_where(fold, pl.col("leaked")) for fold in self.folds}
             return {fold: np.isin(documents["row"], rows) for fold, rows in leaked.items()}
@@ -111,7 +122,7 @@ class Contest:
     @cached_property
     def test_documents(self) -> pl.DataFrame:
         """Each document that is tested in some fold, once."""
-        return self.tested.documents[
+        return self.documents[
             np.unique(np.concatenate([run.rows[run.is_test] for run in self.folds.values()]))
         ]
 

@@ -45,7 +45,7 @@ def _mean_scores(contest: Contest, entry: Entry, rows: np.ndarray, with_dev: boo
 
 def _answers(contest: Contest, rows: np.ndarray, scores: np.ndarray) -> pl.DataFrame:
     answered = pl.Series(contest.classes).gather(scores.argmax(axis=1))
-    documents = contest.tested.documents[rows].select("place", "text", "label")
+    documents = contest.documents[rows].select("place", "text", "label")
     return documents.with_columns(predicted=answered, confidence=scores.max(axis=1).astype(np.float64))
 
 

@@ -16,6 +16,7 @@ from outdomain.evaluation.metrics import Metric, Outcomes
 
 _METRICS: tuple[Metric, ...] = ("accuracy", "balanced_accuracy")
 _MOST_TRAINED = 50_000
+_CLEAR_DROP = 0.03
 
 
 class Bounded(BaseModel):
@@ -30,6 +31,7 @@ class Optimism(BaseModel):
     scores: dict[str, dict[str, Bounded]]  # kind of split -> metric -> the cheap model's figure
     honest: str | None  # the kind that shuffling is compared with; None if the data allows no other
     gap: dict[str, Bounded]  # metric -> shuffled less honest
+    stricter: str | None = None  # a kind under which the model does clearly worse than under the honest one
 
 
 def optimism_gap(documents: pl.DataFrame, split: pl.DataFrame, settings: Split) -> Optimism:
@@ -41,8 +43,8 @@ def optimism_gap(documents: pl.DataFrame, split: pl.DataFrame, settings: Split) 
     first = split.filter(pl.col("fold") == 0)
     like = {"test_share": (first["part"] == "test").mean(), "seed": settings.seed}
     splits = {str(settings.kind): split.filter(pl.col("fold") < draws)}
-    for kind in ("given", "grouped") if settings.kind == "shuffled" else ("shuffled",):
-        repeats = draws if draws > 1 and kind != "given" else None
+    for kind in _rivals(documents, settings):
+        repeats = draws if draws > 1 and kind in ("grouped", "shuffled") else None
         with suppress(OutdomainError):  # the data does not allow that kind
             splits[kind] = split_documents(
                 documents, Split.model_validate({**like, "kind": kind, "repeats": repeats})
@@ -60,6 +62,8 @@ def optimism_gap(documents: pl.DataFrame, split: pl.DataFrame, settings: Split) 
 
     honest = next((kind for kind in estimates if kind != "shuffled" and "shuffled" in estimates), None)
     gaps = {m: estimates["shuffled"][m] - estimates[honest][m] for m in _METRICS} if honest else {}
+    others = [kind for kind in estimates if honest and kind not in ("shuffled", honest)]
+    drops = {kind: estimates[str(honest)]["accuracy"] - estimates[kind]["accuracy"] for kind in others}
     return Optimism(
         scores={
             kind: {metric: _bounded(found, found.interval()) for metric, found in by_metric.items()}
@@ -67,7 +71,19 @@ def optimism_gap(documents: pl.DataFrame, split: pl.DataFrame, settings: Split) 
         },
         honest=honest,
         gap={metric: _bounded(gap, gap.gap_interval()) for metric, gap in gaps.items()},
+        stricter=next((kind for kind, drop in drops.items() if drop.gap_interval()[0] > _CLEAR_DROP), None),
     )
+
+
+def _rivals(documents: pl.DataFrame, settings: Split) -> list[str]:
+    """The other kinds of split to try, the most honest first."""
+    if settings.kind in ("given", "ordered"):
+        return ["shuffled"]
+    kinds = ["grouped" if settings.kind == "shuffled" else "shuffled"]
+    if documents["part"].is_not_null().all():
+        return ["given", *kinds]
+    # With no groups, the order of the rows is the only trace of pages, authors or time.
+    return [*kinds, "ordered"] if documents["group"].is_null().all() else kinds
 
 
 def _bounded(found: Estimate, interval: tuple[float, float]) -> Bounded:

@@ -79,12 +79,11 @@ class Run:
         return scores
 
 
-def read_runs(listed: Sequence[RunFiles], tested: Task) -> tuple[list[str], list[Run]]:
+def read_runs(listed: Sequence[RunFiles], documents: pl.DataFrame) -> tuple[list[str], list[Run]]:
     """The runs that finished, and the classes that their outcomes number."""
     present = [files for files in listed if files.predictions.exists()]
     metadata = [tables.read_metadata(files.predictions) for files in present]
     cards = [Card.model_validate_json(entry["card"]) for entry in metadata]
-    documents = tested.documents
     classes = sorted({*documents["label"].unique(), *(name for card in cards for name in card.classes)})
     numbered = pl.Enum(classes)
     truth = documents["label"].cast(numbered).to_physical().to_numpy().astype(np.int32)

@@ -33,8 +33,8 @@ def _optimism(tasks: list[Task]) -> Iterator[Block]:
         return
     caption = (
         "One cheap model (TF-IDF with a linear SVM), with rows dealt at random and with the honest split. "
-        "The gap is what a careless split would add. Rows tied in ways that the data does not name, such as a "
-        "shared author with no `group` column, inflate both figures."
+        "The gap is what a careless split would add. Rows tied in ways that the data does not name, such as "
+        "a shared author with no `group` column, inflate both figures."
     )
     size = (7.5, 1.2 + 0.42 * len(found))
     yield Figure("optimism", "The optimism gap", partial(plots.optimism, found=found), caption, size)
@@ -105,8 +105,8 @@ def _tables(audits: dict[Task, Audit]) -> Iterator[Table]:
         "audit-distance",
         "How far test is from train",
         table_of(distances),
-        "Divergence is Jensen-Shannon's between word frequencies, from 0 to 1. Small samples differ by chance, so "
-        "each figure stands beside that of the same rows dealt at random. Lengths are medians.",
+        "Divergence is Jensen-Shannon's between word frequencies, from 0 to 1. Small samples differ by "
+        "chance, so each figure stands beside that of the same rows dealt at random. Lengths are medians.",
         {"Divergence": ".3f", "Divergence if shuffled": ".3f"},
         digits=1,
     )

@@ -23,8 +23,12 @@ def confusion(contest: Contest, entry: Entry) -> Iterator[Block]:
     matrix, classes = matrix[np.ix_(present, present)], [contest.classes[number] for number in present]
     name, counts = f"{stem(contest)}-confusion", "Test rows, as a mean over seeds and a sum over folds."
     if len(classes) <= plots.FEW_CLASSES:
-        side = 0.45 * len(classes) + 1.2 + 0.04 * min(24, max(map(len, classes)))
-        draw, caption, size = plots.few_confusions, counts, (side + 0.9, side)
+        side, longest = 0.45 * len(classes) + 1.3, min(24, max(map(len, classes)))
+        draw, caption, size = (
+            plots.few_confusions,
+            counts,
+            (side + 0.3 + 0.085 * longest, side + 0.05 * longest),
+        )
     else:
         side = 0.108 * min(len(classes), plots.MOST_CLASSES)
         draw, size = plots.many_confusions, (max(side, 2) + 3.2, max(side, 2) + 1.2)
@@ -81,7 +85,7 @@ def telling(contest: Contest) -> Iterator[Table]:
                 {"Class": label, "Features": " · ".join(plots.clipped(name, 40) for name, _ in features[:12])}
                 for label, features in entry.runs[0].card.telling.items()
             ),
-            "Strongest first, from the first run. A name or a fragment of boilerplate here suggests a shortcut.",
+            "Strongest first, from the first run. A name or boilerplate here suggests a shortcut.",
             quotes=True,
             folded=entry is not entries[0] or len(contest.classes) > plots.FEW_CLASSES,
         )
@@ -101,9 +105,9 @@ def examples(contest: Contest, entry: Entry, most: int) -> Iterator[Block]:
             f"{stem(contest)}-errors",
             f"The most confident errors of {entry.name}: {contest.title}",
             _quoted(errors.head(most), "Predicted"),
-            f"Of {counted(len(errors), 'test row')} that it gets wrong when its runs' probabilities are averaged.",
+            f"Of {counted(len(errors), 'test row')} that its runs' mean probabilities get wrong.",
             quotes=True,
-            folded=True,
+            folded=contest.transfer,
         )
     jury, doubtful = ([], pl.DataFrame()) if contest.transfer else mistakes.doubtful_labels(contest)
     if len(doubtful):
@@ -111,25 +115,32 @@ def examples(contest: Contest, entry: Entry, most: int) -> Iterator[Block]:
             f"{stem(contest)}-labels",
             f"Likely wrong labels: {contest.title}",
             _quoted(doubtful.head(most), "Suggested"),
-            f"Of {counted(len(doubtful), 'held-out row')} given one other label, confidently, by {series(jury)}. "
+            f"Of {counted(len(doubtful), 'held-out row')} confidently relabelled by {series(jury)}. "
             "These are the models' suggestions, for a person to check.",
             quotes=True,
-            folded=True,
         )
     elif jury:
         yield Note(f"No held-out row's label is confidently contradicted by {series(jury)}.")
+    elif not contest.transfer:
+        yield Note("No labels are questioned, since no model that beats the majority class can judge them.")
 
 
-def truncation(contest: Contest) -> Iterator[Note]:
-    said = []
+def shortfalls(contest: Contest) -> Iterator[Note]:
+    """Where a model had less to go on than its figure suggests. Counts are those of its first run."""
+    cut, unparsed, once = [], [], []
     for entry in contest.ranked:
         run = entry.runs[0]
         if (trained := run.card.notes.get("truncated", 0)) or run.truncated:
-            said.append(
-                f"{entry.name} ({trained:,} in training and {run.truncated:,} of {len(run.test.truth):,} in the test)"
-            )
-    if said:
-        yield Note(
-            f"Texts longer than a model reads were cut short, in each model's first run: {series(said, 50)}.",
-            "warning",
-        )
+            tested = f"{run.truncated:,} of {len(run.test.truth):,}"
+            cut.append(f"{entry.name} ({trained:,} in training, {tested} in the test set)")
+        if failed := run.card.notes.get("failed_parses"):
+            unparsed.append(f"{entry.name} ({failed:,})")
+        if run.card.seeded and len({run.files.seed for run in entry.runs}) == 1:
+            once.append(entry.name)
+    for opening, names in (
+        ("Texts longer than the model reads were cut short for", cut),
+        ("Some training texts could not be parsed for", unparsed),
+        ("One seed cannot show the luck of training, so the intervals leave it out for", once),
+    ):
+        if names:
+            yield Note(f"{opening} {series(names, 50)}.", "warning")

@@ -11,7 +11,7 @@ from outdomain.evaluation.contests import Contest, Entry
 from outdomain.evaluation.intervals import ALPHA
 from outdomain.evaluation.metrics import Metric
 from outdomain.report import plots
-from outdomain.report.parts import Block, Figure, Section, Table, percent, table_of
+from outdomain.report.parts import P_VALUE, Block, Figure, Section, Table, percent, table_of
 from outdomain.report.verdicts import flagged, flags, split_name
 
 _NAMES: dict[Metric, str] = {
@@ -19,8 +19,12 @@ _NAMES: dict[Metric, str] = {
     "balanced_accuracy": "Balanced accuracy",
     "macro_f1": "Macro-F1",
 }
-GRID_KEY = "Accuracy in per cent: the mean, and ± the standard deviation over seeds and folds. * The leader, or level with it."
-MARKS = {"†": "A run collapsed to one answer.", "‡": "Some runs are missing."}
+_MARKS = {
+    "*": "The leader, or within noise of it.",
+    "†": "A run collapsed to one answer.",
+    "‡": "Some runs are missing.",
+    "±": "The standard deviation over seeds and folds.",
+}
 
 
 def stem(contest: Contest) -> str:
@@ -44,9 +48,9 @@ def leaderboard(contest: Contest) -> Iterator[Block]:
         f"{name}-leaderboard",
         f"Leaderboard: {contest.title}",
         table_of(rows),
-        "In per cent, as means over runs. Low and high bound the 95% interval of accuracy. p is that of a paired "
-        "test against the leader, with Holm's correction for all pairs of models.",
-        {"p": ".3f"},
+        "In per cent, as means over runs. Low and high bound the 95% interval of accuracy. p is that of a "
+        "paired test against the leader, with Holm's correction for all pairs of models.",
+        {"p": P_VALUE},
         digits=1,
     )
     if contest.published:
@@ -59,9 +63,9 @@ def leaderboard(contest: Contest) -> Iterator[Block]:
 def _standing(contest: Contest, entry: Entry) -> dict[str, object]:
     p = contest.ranking.p_values.get(entry.name)
     low, high = entry.figures["accuracy"].interval()
-    standing = ["leader" if p is None else "behind" if p < ALPHA else "level"]
+    standing = ["leader" if p is None else "behind" if p < ALPHA else "within noise"]
     if entry.name in contest.no_better_than_baseline:
-        standing.append("not above majority")
+        standing.append("not shown to beat majority")
     return {
         "Model": entry.name,
         "Accuracy": percent(entry.figures["accuracy"].value),
@@ -169,7 +173,7 @@ def cost(contest: Contest) -> Iterator[Block]:
     yield Figure(
         name,
         title,
-        partial(plots.costs, names=names, accuracy=accuracy, spent=spent),
+        partial(plots.costs, names=[plots.label_of(e) for e in entries], accuracy=accuracy, spent=spent),
         f"Blue marks a model that costs less than every more accurate one. {caveat}",
         (7.5, 0.9 + 0.25 * len(entries)),
     )
@@ -192,8 +196,8 @@ def grid(contests: list[Contest]) -> Table:
     models = list(dict.fromkeys(model for contest in contests for model in contest.expected))
     cells = {contest.title: [_cell(contest, model) for model in models] for contest in contests}
     used = "".join(filter(None, (cell for column in cells.values() for cell in column)))
-    key = " ".join([GRID_KEY, *(f"{mark} {meaning}" for mark, meaning in MARKS.items() if mark in used)])
-    # No task's name can hold a colon or an arrow, so none can take these headings.
+    marks = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used]
+    key = " ".join(["Mean test accuracy, in per cent.", *marks])
     rows = pl.DataFrame({"Model:" if "Model" in cells else "Model": models, **cells})
     return Table("results", "Accuracy of each model on each task", rows.cast(pl.String), key)
 
@@ -223,7 +227,7 @@ def transfer(contests: list[Contest], choices: Mapping[str, Choice | None]) -> I
             "transfer",
             "Transfer: trained on one task, tested on another",
             frame.select("Trained on", "Model", *tests, *({"Flags"} & set(frame.columns))),
-            "Accuracy in per cent of each training task's recommended model. The table above has every model.",
+            "Accuracy in per cent of each training task's recommended model. The others are above.",
             digits=1,
             shaded=tests,
         )

@@ -43,7 +43,8 @@ class _Files:
 def _tints(table: Table) -> list[list[float]]:
     """How strongly each shown cell is tinted, from 0 to 1."""
     values = [value for name in table.shaded for value in table.rows[name] if value is not None]
-    low, high = min(values, default=0), max(values, default=0)
+    high = max(values, default=0)
+    low = min([*values, high / 2])  # so that a small range is not blown up
     return [
         [
             0.15 + 0.85 * (cell - low) / (high - low or 1) if name in table.shaded and cell is not None else 0

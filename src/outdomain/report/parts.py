@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 BLUE, ORANGE, GREEN, GREY, RED = "#1f5fa8", "#d9730d", "#1b8a6b", "#8a929c", "#b3372f"
+P_VALUE = "p-value"  # a format, beside Python's own
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,15 @@ class Table:
             for name, dtype in self.rows.schema.items()
         }
         specs = [self.formats.get(name, spec) for name, spec in usual.items()]
-        return [
-            [
-                "–" if cell is None or cell != cell else format(cell, spec)
-                for cell, spec in zip(row, specs, strict=True)
-            ]
-            for row in self.rows[:most].iter_rows()
-        ]
+        return [list(map(_formatted, row, specs)) for row in self.rows[:most].iter_rows()]
+
+
+def _formatted(cell: Any, spec: str) -> str:
+    if cell is None or cell != cell:
+        return "–"
+    if spec == P_VALUE:
+        return "<0.001" if cell < 0.001 else f"{cell:.3f}"
+    return format(cell, spec)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from outdomain.evaluation.contests import Contest
+from outdomain.evaluation.contests import Contest, Entry
 from outdomain.evaluation.optimism import Optimism
 from outdomain.report.parts import BLUE, GREEN, GREY, ORANGE
 from outdomain.report.verdicts import flagged
@@ -21,6 +21,11 @@ FEW_CLASSES, MOST_CLASSES = 12, 80
 def clipped(text: str, most: int) -> str:
     text = " ".join(text[: 4 * most].split())
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def label_of(entry: Entry) -> str:
+    """A model's name for an axis. A long name is cut short, but never its flags."""
+    return clipped(entry.name, 28) + flagged(entry).removeprefix(entry.name)
 
 
 def _ranges(axes: Axes, rows: Mapping[float, tuple[float, float, float]], colour: str, label: str) -> None:
@@ -46,7 +51,7 @@ def _finish_rows(canvas: Canvas, axes: Axes, names: Sequence[str]) -> None:
 def intervals(canvas: Canvas, contest: Contest) -> None:
     axes, entries = canvas.subplots(), contest.ranked
     level = {contest.ranking.leader, *contest.ranking.level}
-    for is_level, colour, label in ((True, BLUE, "The leader, or level with it"), (False, GREY, "Behind")):
+    for is_level, colour, label in ((True, BLUE, "Leader, or within noise of it"), (False, GREY, "Behind")):
         chosen = {y: e.figures["accuracy"] for y, e in enumerate(entries) if (e.name in level) == is_level}
         _ranges(axes, {y: (found.value, *found.interval()) for y, found in chosen.items()}, colour, label)
     clean = {y: e.without_leaks["accuracy"].value for y, e in enumerate(entries) if e.without_leaks}
@@ -68,7 +73,7 @@ def intervals(canvas: Canvas, contest: Contest) -> None:
     axes.axvline(
         100 * contest.baseline.value, color="black", linewidth=0.8, linestyle=":", label="Majority class"
     )
-    _finish_rows(canvas, axes, [flagged(entry) for entry in entries])
+    _finish_rows(canvas, axes, [label_of(entry) for entry in entries])
 
 
 def optimism(canvas: Canvas, found: Mapping[str, Optimism]) -> None:
@@ -77,24 +82,29 @@ def optimism(canvas: Canvas, found: Mapping[str, Optimism]) -> None:
         kinds = ["shuffled" if shift < 0 else str(gap.honest) for gap in found.values()]
         figures = [gap.scores[kind]["accuracy"] for gap, kind in zip(found.values(), kinds, strict=True)]
         _ranges(axes, {y + shift: (f.value, f.low, f.high) for y, f in enumerate(figures)}, colour, label)
-    _finish_rows(canvas, axes, [f"{task} ({gap.honest})" for task, gap in found.items()])
+    _finish_rows(canvas, axes, [f"{clipped(task, 40)} ({gap.honest})" for task, gap in found.items()])
 
 
 def costs(
     canvas: Canvas, names: Sequence[str], accuracy: Sequence[float], spent: Mapping[str, Sequence[float]]
 ) -> None:
     """A panel for each kind of cost. Models are rows, best first, so that no two labels can collide."""
-    labels = [f"{name}  {share:.1f}%" for name, share in zip(names, accuracy, strict=True)]
+    labels = [f"{name}, {share:.1f}%" for name, share in zip(names, accuracy, strict=True)]
     for axes, (title, seconds) in zip(
         canvas.subplots(1, len(spent), sharey=True), spent.items(), strict=True
     ):
         shown = np.maximum(seconds, 1e-3)
         unbeaten = shown <= np.minimum.accumulate(shown)
         for chosen, colour in ((unbeaten, BLUE), (~unbeaten, GREY)):
-            axes.plot(shown[chosen], np.flatnonzero(chosen), "o", color=colour, markersize=5.5, clip_on=False)
+            axes.plot(shown[chosen], np.flatnonzero(chosen), "o", color=colour, markersize=5.5)
         axes.plot(shown[unbeaten], np.flatnonzero(unbeaten), color=BLUE, linewidth=0.8)
         powers = np.arange(np.floor(np.log10(shown.min())), np.floor(np.log10(shown.max())) + 2)
-        axes.set(xscale="log", xlabel=title, xlim=10 ** powers[[0, -1]], ylim=(len(names) - 0.4, -0.6))
+        axes.set(
+            xscale="log",
+            xlabel=title,
+            xlim=10 ** (powers[[0, -1]] + [-0.1, 0.1]),
+            ylim=(len(names) - 0.4, -0.6),
+        )
         axes.set_xticks(10**powers, [f"{10**power:g}" for power in powers])
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_yticks(range(len(names)), labels)
@@ -130,11 +140,13 @@ def many_confusions(canvas: Canvas, matrix: np.ndarray, classes: Sequence[str]) 
 
     axes = canvas.subplots()
     tint = PowerNorm(0.6, vmin=0, vmax=max(shares.max(), 1))
-    image = axes.imshow(np.ma.masked_equal(shares, 0), cmap="OrRd", norm=tint, interpolation="none")
+    image = axes.imshow(
+        np.ma.masked_equal(shares, 0), cmap="OrRd", norm=tint, interpolation="none", aspect="auto"
+    )
     axes.plot(places[[0, -1]], places[[0, -1]], color=GREY, linewidth=0.5)
     for lines in (axes.hlines, axes.vlines):
         lines(places[::5] - 0.5, -0.5, len(order) - 0.5, color="#e3e6ea", linewidth=0.5)
-    names = [f"{clipped(classes[c], 40)}  {recall[c]:.0f}%  {n:02}" for n, c in enumerate(order, 1)]
+    names = [f"{clipped(classes[c], 40)}  ({recall[c]:.0f}%) {n:02}" for n, c in enumerate(order, 1)]
     axes.set_yticks(places, names, fontsize=7)
     axes.set_xticks(places, [f"{place + 1:02}" for place in places], fontsize=6.5, rotation=90)
     axes.set(xlabel="Predicted class, by its number", ylabel="True class, its recall and its number")

@@ -64,5 +64,5 @@ def _contest(contest: Contest, choice: Choice | None, settings: Report, folder: 
             "What the models go by": [*diagnostics.telling(contest)],
             "Cost": [*leaderboards.cost(contest)],
         }
-    blocks = [*leaderboards.leaderboard(contest), *diagnostics.truncation(contest)]
+    blocks = [*leaderboards.leaderboard(contest), *diagnostics.shortfalls(contest)]
     return Section(title, blocks + [Section(name, part) for name, part in parts.items() if part], notes)

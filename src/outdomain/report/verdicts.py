@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from outdomain.corpora.audit_findings import counted, series
+from outdomain.corpora.settings import Split
 from outdomain.evaluation.choice import Choice
 from outdomain.evaluation.comparisons import detectable
 from outdomain.evaluation.contests import Contest, Entry
@@ -59,15 +60,17 @@ def _standing(contest: Contest) -> Iterator[str]:
     accuracy = leader.figures["accuracy"]
     low, high = accuracy.interval()
     verb = "leads with" if len(ranking.order) > 1 else "has"
-    yield f"{flagged(leader)} {verb} {accuracy.value:.1%} accuracy (95% interval {100 * low:.1f} to {100 * high:.1f})."
+    interval = f"95% interval {100 * low:.1f} to {100 * high:.1f}"
+    yield f"{flagged(leader)} {verb} {accuracy.value:.1%} accuracy ({interval})."
     if ranking.level:
         ahead = f", but is ahead of {series(ranking.behind)}" if ranking.behind else ""
         yield f"It cannot be told from {series(ranking.level, 20)}{ahead}."
     elif ranking.behind:
         yield "It is ahead of every other model by more than chance."
-    if contest.tested.audit and _unbalanced(contest):
+    if _unbalanced(contest):
         best = max(contest.ranked, key=lambda entry: entry.figures["macro_f1"].value)
-        yield f"The classes are unbalanced: by macro-F1, {flagged(best)} is first, with {best.figures['macro_f1'].value:.1%}."
+        score = best.figures["macro_f1"].value
+        yield f"Accuracy hides weak small classes: the best macro-F1 is {score:.1%}, by {flagged(best)}."
 
 
 def _unbalanced(contest: Contest) -> bool:
@@ -96,7 +99,9 @@ def _resolution(contest: Contest) -> str:
     gap = contest.ranking.detectable or (detectable(rival, 1) if rival.error > 1e-12 else None)
     if units < 2 or gap is None or gap >= 1:
         return f"This test set ({size}) cannot tell any two of these models apart."
-    return f"This test set ({size}) can detect a gap of about {100 * gap:.1f} points or more."
+    is_default = contest.tested.settings == Split() and not contest.transfer
+    advice = " With `folds: 5`, every row would be tested." if gap > 0.1 and is_default else ""
+    return f"This test set ({size}) can detect a gap of about {100 * gap:.1f} points or more.{advice}"
 
 
 def _missing(contest: Contest) -> Iterator[str]:
@@ -118,37 +123,44 @@ def _leaks(contest: Contest) -> Iterator[str]:
         clean = {e.name: e.without_leaks["accuracy"].value for e in contest.ranked if e.without_leaks}
         best = contest.entries[max(clean, key=clean.__getitem__)]
         other = "" if best is leader else f", and {flagged(best)} is first with {clean[best.name]:.1%}"
+        verb = "has" if contest.leaked == 1 else "have"
         over = f" (over {len(contest.folds)} folds)" if len(contest.folds) > 1 else ""
         yield (
-            f"{contest.leaked:,} of {contest.scored:,} test rows{over} {'has' if contest.leaked == 1 else 'have'} "
-            f"a twin in training. Without them {flagged(leader)} has {clean[leader.name]:.1%}{other}."
+            f"{contest.leaked:,} of {contest.scored:,} test rows{over} {verb} a twin in training. "
+            f"Without them {flagged(leader)} has {clean[leader.name]:.1%}{other}."
         )
 
 
 def _optimism(contest: Contest) -> Iterator[str]:
     found = None if contest.transfer else contest.trained.optimism
-    if not found or not found.honest or found.gap["accuracy"].low <= 0:
+    if not found or not found.honest:
         return
-    shuffled, honest = (found.scores[kind]["accuracy"].value for kind in ("shuffled", found.honest))
-    is_shuffled = contest.trained.settings.kind == "shuffled"
-    opening = (
-        "These figures come from a shuffled split, which is" if is_shuffled else "A shuffled split would be"
-    )
-    yield (
-        f"{opening} optimistic by about {100 * (shuffled - honest):.0f} points: a cheap model has {shuffled:.1%} "
-        f"under it and {honest:.1%} under the {found.honest} split."
-    )
+    scores = {kind: figures["accuracy"].value for kind, figures in found.scores.items()}
+    honest = f"{scores[found.honest]:.1%} under the {found.honest} split"
+    if (gap := found.gap["accuracy"]).low > 0:
+        is_shuffled = contest.trained.settings.kind == "shuffled"
+        opening = "The shuffled split makes these figures" if is_shuffled else "A shuffled split would be"
+        yield (
+            f"{opening} optimistic by about {100 * gap.value:.1f} points: a cheap model has "
+            f"{scores['shuffled']:.1%} under it and {honest}."
+        )
+    if found.stricter:
+        yield (
+            f"Rows seem to be tied in a way that the data does not name, such as by page, author or time: a "
+            f"cheap model has {honest}, but {scores[found.stricter]:.1%} under the {found.stricter} one. "
+            f"Name a `group`, or set `split: {found.stricter}`."
+        )
 
 
 def _doubts(contest: Contest) -> Iterator[str]:
     if unknown := contest.unknown_labels:
         yield (
-            f"{sum(unknown.values()):,} of {len(contest.test_documents):,} test rows are of a class that training "
-            f"lacks, and count as errors: {series(f'{label!r}' for label in unknown)}."
+            f"{sum(unknown.values()):,} of {len(contest.test_documents):,} test rows are of a class that "
+            f"training lacks, and count as errors: {series(f'{label!r}' for label in unknown)}."
         )
     units = contest.ranked[0].figures["accuracy"].effective_units
     if units < _FEW_UNITS:
-        yield f"The test set is worth only about {counted(round(units), 'independent group')}: add data or use `folds`."
+        yield f"The test set is worth only about {counted(round(units), 'independent group')} of equal size."
     if not contest.transfer:
         yield from contest.trained.reading.flags
         if audit := contest.trained.audit:
