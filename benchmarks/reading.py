@@ -1,10 +1,10 @@
 """Reading a corpus, beside the stock ways: a CSV file by pandas and by polars, HTML pages by Beautiful Soup.
 
     pip install pandas beautifulsoup4 lxml
-    python benchmarks/reading.py [ROWS]
+    POLARS_MAX_THREADS=1 python benchmarks/reading.py [ROWS]
 
 Each way goes from the files to tidy texts with their labels. The stock ways are told the encoding, the
-separator and the header, and check nothing.
+separator and the header, and check nothing. Times are CPU seconds.
 """
 
 import random
@@ -30,9 +30,9 @@ EXAMPLE = pl.read_csv(bundle() / "resources" / "example" / "tickets.csv")
 def best_of_three(job: Callable[[], object]) -> tuple[float, object]:
     times = []
     for _ in range(3):
-        start = time.perf_counter()
+        start = time.process_time()
         result = job()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times), result
 
 
@@ -97,5 +97,5 @@ def pages(folder: Path, count: int) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        table(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
-        pages(Path(scratch), 500)
+        table(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 300_000)
+        pages(Path(scratch), 300)

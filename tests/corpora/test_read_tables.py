@@ -293,3 +293,7 @@ def test_a_workbook_s_numbers_keep_their_digits(tmp_path):
 )
 def test_a_cell_that_says_text_is_not_taken_for_the_header(save, content):
     assert len(read_table(save(content), expect=["text"])) == 3
+
+
+def test_a_table_copied_with_its_code_fence(save):
+    assert read_table(save(f"```csv\n{CLEAN}```\n")).frame.rows() == ROWS

@@ -64,4 +64,6 @@ def name_columns(
             pairs = zip(unnamed, header.cells, strict=False)
             same = [pl.col(column).str.strip_prefix("\ufeff") == cell for column, cell in pairs]
             frame = scan.drop(frame, pl.all_horizontal(same), "repeats the header")
+        if any(row[0].startswith("```") for _, row in first_rows[: header.start]):
+            frame = scan.drop(frame, pl.col(unnamed[0]) == "```", "end of a code fence")
         yield frame.rename(dict(zip(unnamed, names, strict=True)))

@@ -6,7 +6,7 @@ TEXT = 1_000_000  # characters in one text: also the most that spaCy parses
 RECORD = 4 * TEXT  # characters in one line of a table
 COLUMNS = 2_000
 ROWS = 2_000_000
-BYTES = 512 * 2**20  # in the columns that are kept of a corpus, or in an unpacked workbook
+BYTES = 256 * 2**20  # in the columns that are kept of a corpus, or in an unpacked workbook
 WHOLE_FILE = 64 * 2**20  # in a text file or a JSON value that must be read in one piece
 CLASSES = 2_000
 

@@ -58,7 +58,7 @@ def _encoding(sample: bytes) -> str | None:
 
 def _telling_block(file: IO[bytes]) -> bytes:
     """The first block that is not plain ASCII, ending on a whole character."""
-    for _ in range(limits.BYTES // _BLOCK):
+    for _ in range(2 * limits.BYTES // _BLOCK):
         block = file.read(_BLOCK)
         if not block or not block.isascii():
             sample = bytearray(block)
