@@ -223,3 +223,15 @@ def test_many_classes_and_a_test_set_that_wholly_leaks(tmp_path):
     assert "Every test row has a twin in training" in summary(folder)
     assert "(95% interval 0.0 to 100.0)" in summary(folder)
     assert (folder / "figures" / "t-confusion.svg").read_text("utf-8").count(">class ") == 80
+
+
+def test_one_collapsed_seed_on_a_tiny_test_set_with_a_megabyte_text(tmp_path):
+    texts = [*sentences(14), sentences(1, seed=1, length=200_000)[0]]
+    docs = documents(texts, "ab" * 5 + "aaabb", parts=["train"] * 10 + ["test"] * 5)
+    builder = Builder(tmp_path).task("t", docs, Split(kind="given"), optimism=True)
+    folder = written(builder.model("t", "m", skilled(1), [0]).model("t", "m", constant, [1]))
+    figures = dict(tables.read(folder / "metrics.parquet").filter(seed=1).select("metric", "value").rows())
+    assert (figures["accuracy"], figures["macro_f1"], figures["collapsed"]) == (0.6, 0.375, 1)
+    assert "m (collapsed in 1 of 2 runs) has 80.0% accuracy" in summary(folder)
+    assert "80.0 ±28.3 †" in summary(folder)
+    assert (folder / "report.html").stat().st_size < 500_000

@@ -8,6 +8,7 @@ from outdomain.corpora.audit_findings import Audit, Distance, Sides
 from outdomain.corpora.duplicates import batches, canonical, codes, families, hashed_words
 
 _CONFLICTS_LISTED = 1000
+_SHUFFLES = 5
 
 
 def audit(documents: pl.DataFrame, split: pl.DataFrame | None = None) -> Audit:
@@ -66,7 +67,9 @@ def _sides(rows: pl.DataFrame, counts: sparse.csr_array) -> Sides:
         return len(held.join(known, on=tie, how="semi"))
 
     is_seen, is_test = (rows["part"].is_in(parts).to_numpy() for parts in (["train", "dev"], ["test"]))
-    mixed = np.random.default_rng(0).permutation(len(rows))
+    orders = (np.random.default_rng(seed).permutation(len(rows)) for seed in range(_SHUFFLES))
+    by_chance = np.mean([_distance(counts, is_seen[order], is_test[order]) for order in orders], axis=0)
+    unseen, divergence = _distance(counts, is_seen, is_test)
     lengths = np.diff(counts.indptr)
     return Sides(
         train=_classes(train),
@@ -79,14 +82,15 @@ def _sides(rows: pl.DataFrame, counts: sparse.csr_array) -> Sides:
         dev_in_trained_groups=sharing(dev, train, "group"),
         train_length=float(np.median(lengths[is_seen])),
         test_length=float(np.median(lengths[is_test])),
-        distance=_distance(counts, is_seen, is_test),
-        distance_if_shuffled=_distance(counts, is_seen[mixed], is_test[mixed]),
+        distance=Distance(unseen_words=unseen, divergence=divergence),
+        distance_if_shuffled=Distance(unseen_words=by_chance[0], divergence=by_chance[1]),
     )
 
 
-def _distance(counts: sparse.csr_array, seen: np.ndarray, test: np.ndarray) -> Distance:
-    known, new = (side.astype(np.float64) @ counts for side in (seen, test))
+def _distance(counts: sparse.csr_array, seen: np.ndarray, test: np.ndarray) -> tuple[float, float]:
+    """The share of unseen words, and the divergence."""
+    known, new = ((side.astype(np.float32) @ counts).astype(np.float64) for side in (seen, test))
     known, new = known / known.sum(), new / new.sum()
     middle = (known + new) / 2
     divergence = sum(side[side > 0] @ np.log2(side[side > 0] / middle[side > 0]) for side in (known, new)) / 2
-    return Distance(unseen_words=float(new[known == 0].sum()), divergence=float(divergence))
+    return float(new[known == 0].sum()), float(divergence)

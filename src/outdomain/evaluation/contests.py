@@ -74,7 +74,7 @@ class Contest:
         """The tested task's documents, with its labels spelt as the training task spells them."""
         known = {spelling(label): label for label in self.trained.documents["label"].unique()}
         documents = self.tested.documents
-        labels = documents["label"].unique() if self.transfer else []
+        labels = documents["label"].unique().to_list() if self.transfer else []
         respelt = {label: known.get(spelling(label), label) for label in labels}
         return documents.with_columns(pl.col("label").replace(respelt))
 

@@ -34,7 +34,7 @@ def _optimism(tasks: list[Task]) -> Iterator[Block]:
     caption = (
         "One cheap model (TF-IDF with a linear SVM), with rows dealt at random and with the honest split. "
         "The gap is what a careless split would add. Rows tied in ways that the data does not name, such as "
-        "a shared author with no `group` column, inflate both figures."
+        "a shared author with no group column, inflate both figures."
     )
     size = (7.5, 1.2 + 0.42 * len(found))
     yield Figure("optimism", "The optimism gap", partial(plots.optimism, found=found), caption, size)

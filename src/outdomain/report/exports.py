@@ -5,9 +5,9 @@ import re
 import warnings
 from pathlib import Path
 
-import matplotlib as mpl
-import matplotlib.style
+from matplotlib import style
 from matplotlib.figure import Figure as Canvas
+from matplotlib.rcsetup import cycler
 
 from outdomain.corpora import writer
 from outdomain.report.parts import BLUE, GREEN, GREY, ORANGE, RED, Figure, Table
@@ -24,7 +24,7 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
     "axes.axisbelow": True,
-    "axes.prop_cycle": mpl.cycler(color=[BLUE, ORANGE, GREEN, RED, GREY]),
+    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, RED, GREY]),
     "grid.color": "#e3e6ea",
     "legend.frameon": False,
 }
@@ -84,7 +84,7 @@ def write_table(table: Table, folder: Path, stem: str) -> None:
 def write_figure(figure: Figure, folder: Path, stem: str) -> str:
     """Write it as SVG and PDF, and return the SVG."""
     # A user's matplotlibrc might send every label through LaTeX.
-    with mpl.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         canvas, drawn = Canvas(figsize=figure.size, layout="constrained"), io.StringIO()
         figure.draw(canvas)

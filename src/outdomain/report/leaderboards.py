@@ -117,7 +117,7 @@ def _with_and_without_leaks(contest: Contest) -> Table:
             clean = entry.without_leaks.get(metric)
             row |= {
                 name: percent(entry.figures[metric].value),
-                f"{name}, without": percent(clean and clean.value),
+                f"{name}, without": percent(clean.value if clean else None),
             }
         rows.append(row)
     return Table(

@@ -1,6 +1,7 @@
 """The classification study's figures. Each function draws on an empty matplotlib figure."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -61,7 +62,9 @@ def intervals(canvas: Canvas, contest: Contest) -> None:
         (papers, "D", ORANGE, "Paper"),
     ):
         if marks:
-            style = {"markersize": 10, "markeredgewidth": 1.6} if shape == "|" else {"markersize": 4.5}
+            style: dict[str, Any] = (
+                {"markersize": 10, "markeredgewidth": 1.6} if shape == "|" else {"markersize": 4.5}
+            )
             axes.plot(
                 [100 * share for share in marks.values()],
                 list(marks),
@@ -120,7 +123,9 @@ def few_confusions(canvas: Canvas, matrix: np.ndarray, classes: Sequence[str]) -
         count, colour = matrix[row, column], "white" if shares[row, column] > 0.6 else "black"
         shown = f"{count:,.0f}" if count >= 10 else f"{round(count, 1):g}"
         axes.text(column + 0.5, row + 0.5, shown, ha="center", va="center", color=colour)
-    slanted = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) > 7 else {}
+    slanted: dict[str, Any] = (
+        {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) > 7 else {}
+    )
     axes.set_xticks(np.arange(len(names)) + 0.5, names, **slanted)
     axes.set_yticks(np.arange(len(names)) + 0.5, names)
     axes.set(xlabel="Predicted", ylabel="True class", ylim=(len(names), 0))

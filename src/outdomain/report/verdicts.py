@@ -101,7 +101,7 @@ def _resolution(contest: Contest) -> str:
         return f"This test set ({size}) cannot tell any two of these models apart."
     is_default = contest.tested.settings == Split() and not contest.transfer
     advice = " With `folds: 5`, every row would be tested." if gap > 0.1 and is_default else ""
-    return f"This test set ({size}) can detect a gap of about {100 * gap:.1f} points or more.{advice}"
+    return f"This test set ({size}) can detect a gap of about {100 * gap:.1f} points at the top.{advice}"
 
 
 def _missing(contest: Contest) -> Iterator[str]:
@@ -137,11 +137,13 @@ def _optimism(contest: Contest) -> Iterator[str]:
         return
     scores = {kind: figures["accuracy"].value for kind, figures in found.scores.items()}
     honest = f"{scores[found.honest]:.1%} under the {found.honest} split"
-    if (gap := found.gap["accuracy"]).low > 0:
+    gap = found.gap["accuracy"]
+    if gap.low > 0 or gap.value > 0.05:
         is_shuffled = contest.trained.settings.kind == "shuffled"
-        opening = "The shuffled split makes these figures" if is_shuffled else "A shuffled split would be"
+        opening = "This shuffled split looks" if is_shuffled else "A shuffled split would look"
         yield (
-            f"{opening} optimistic by about {100 * gap.value:.1f} points: a cheap model has "
+            f"{opening} optimistic by {100 * gap.value:.1f} points (95% interval {100 * gap.low:.1f} to "
+            f"{100 * gap.high:.1f}): a cheap model has "
             f"{scores['shuffled']:.1%} under it and {honest}."
         )
     if found.stricter:
