@@ -113,7 +113,8 @@ def _quality(findings: Findings) -> list[Block]:
             table,
             "Quality runs from 0 to 1, and rises with each signal. Fluency is the log-probability of a "
             "token that is not a copy, order gain what a token loses when the sentences are reversed, "
-            "variety the lack of repeated phrases, and links the share of sentences that take up a recent noun.",
+            "variety the lack of repeated phrases, and links the share of sentences "
+            "that take up a recent noun.",
             {"Words": ".0f"},
         ),
     ]

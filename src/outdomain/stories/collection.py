@@ -12,6 +12,7 @@ import polars as pl
 from outdomain.corpora import limits
 from outdomain.corpora.findings import listed
 from outdomain.corpora.folders import text_files
+from outdomain.corpora.labels import merge_spellings
 from outdomain.corpora.reader import OTHER_SUFFIXES, Table, is_table, read_table, read_text
 from outdomain.corpora.text import fold, shown, suffix
 from outdomain.downloads import locate
@@ -29,6 +30,7 @@ _USUAL = {
 }
 # The context of a Story Cloze example (Sharma et al. 2018). Its two endings are not part of the story.
 _CLOZE = tuple(f"InputSentence{number}" for number in range(1, 5))
+_PARAGRAPHS = re.compile(r"\n[ \t]*\n|[a-z,] *\n *[a-z]")  # a blank line, or a break within a sentence
 _UNRATED = frozenset({"", "na", "n/a", "nan", "null", "none", "-"})
 
 Columns = dict[str, Sequence[Any]]
@@ -48,14 +50,12 @@ def prepare(columns: Columns) -> pl.DataFrame:
     texts = [
         story_text(text or "", prompt) for text, prompt in zip(given["text"], given["prompt"], strict=True)
     ]
-    spellings: dict[str, str] = {}  # "Comedy" and "comedy " are one group
+    groups, _ = merge_spellings(pl.Series([name or "" for name in given["group"]], dtype=pl.String))
     given |= {
         "text": texts,
         "text_id": [text_id(text) for text in texts],
         "prompt": [tidy(prompt or "") or None for prompt in given["prompt"]],
-        "group": [
-            spellings.setdefault(fold(name or ""), (name or "").strip()) or None for name in given["group"]
-        ],
+        "group": [name or None for name in groups],
     }
     return pl.DataFrame({name: given[name] for name in STORIES}, STORIES)
 
@@ -85,10 +85,11 @@ def read_collection(collection: Collection) -> Columns:
         return {"id": titles, "text": texts} if len(set(titles)) == len(titles) else {"text": texts}
     if collection.format == "anthology":
         raise OutdomainError(f"No story in {path.name} starts with a Roman numeral alone on a line.")
-    if re.search(r"\n[ \t]*\n", book.strip()) and "\t" not in book:
+    if _PARAGRAPHS.search(book.strip()) and "\t" not in book.strip().partition("\n")[0]:
         raise OutdomainError(
-            f"{path.name} has blank lines, so it could be one story or many. Put each story in a file of its "
-            "own and name their folder, or set `format` to story (one story) or table (a story a line)."
+            f"{path.name} has blank or wrapped lines, so it could be one story or many. "
+            "Put each story in a file of its own and name their folder, "
+            "or set `format` to story (one story) or table (a story a line)."
         )
     return _from_table(path, collection)
 
@@ -121,7 +122,8 @@ def _from_folder(folder: Path, collection: Collection) -> Columns:
 
 def _filtered(path: Path, collection: Collection) -> Table:
     named = (collection.text, collection.id, collection.prompt, collection.group)
-    table = read_table(path, collection, [*filter(None, named), *collection.ratings, *collection.where])
+    expected = [*filter(None, named), *collection.ratings, *collection.where]
+    table = read_table(path, collection, expected or ["story"])
     for column, value in collection.where.items():
         cells = table.series(column, "where")
         keep = pl.Series([fold(cell) == fold(value) for cell in cells], dtype=pl.Boolean)

@@ -112,11 +112,11 @@ class LanguageModel:
 
     def read(self, texts: Sequence[list[int]]) -> list[Floats]:
         """The log-probability of every token of each text, after a start token, whatever its length."""
-        windows = [self._windows(tokens) for tokens in texts]
+        windows = [self.windows(tokens) for tokens in texts]
         scores = iter(self.log_probabilities([example for text in windows for example in text]))
         return [np.concatenate([np.empty(0), *(next(scores) for _ in text)]) for text in windows]
 
-    def _windows(self, tokens: list[int]) -> list[Example]:
+    def windows(self, tokens: list[int]) -> list[Example]:
         """Each token is a target exactly once. Later windows reread a quarter of a window as context."""
         overlap = self.window // 4
         first = [Example([self.start], tokens[: self.window])] if tokens else []

@@ -1,5 +1,6 @@
 """Each distinct story's sentences, nouns and tuples, from one spaCy parse."""
 
+from importlib import import_module
 from itertools import groupby
 from typing import Any
 
@@ -15,6 +16,7 @@ from outdomain.stories.settings import Tuples
 from outdomain.stories.text import words
 
 _PIECE = 20_000  # characters: the parser's memory grows with a text's length
+_LATIN_SCRIPT = ("es", "fr", "de", "pt", "it", "nl", "pl", "tr", "id", "sv", "da", "fi", "cs", "ro", "hu")
 
 
 def parse(stories: pl.DataFrame, spacy: str, settings: Tuples) -> pl.DataFrame:
@@ -33,7 +35,7 @@ def parse(stories: pl.DataFrame, spacy: str, settings: Tuples) -> pl.DataFrame:
                 raise OutdomainError(f"The spaCy pipeline '{spacy}' has no parser. Name one that has.")
             spans += document.sents
         sentences = [span for span in spans if words(span.text)]
-        english = pipeline.lang == "en" and not _foreign(texts[key], pipeline.Defaults.stop_words)
+        english = pipeline.lang == "en" and not _foreign(texts[key])
         nouns = [
             [word.lower_ for word in sentence if word.pos_ in ("NOUN", "PROPN")] for sentence in sentences
         ]
@@ -48,12 +50,19 @@ def parse(stories: pl.DataFrame, spacy: str, settings: Tuples) -> pl.DataFrame:
     return pl.DataFrame(parses, PARSES, orient="row")
 
 
-def _foreign(text: str, stop_words: set[str]) -> bool:
-    """Whether a text is plainly not English: it is in another script, or has few English stop words."""
+def _foreign(text: str) -> bool:
+    """Whether a text is plainly not English. Broken English is not foreign: it must get its low score."""
     letters = [character for character in text if character.isalpha()]
-    if sum(character > "\u024f" for character in letters) > len(letters) / 2:
+    if sum(character > "\u024f" for character in letters) > len(letters) / 2:  # not the Latin script
         return True
     found = [word.lower() for word in words(text)]
-    # Stop words are about half of English prose. Other languages share short ones, such as "a" and "in".
-    english = sum(word.partition("'")[0] in stop_words for word in found if len(word) > 2)
-    return len(set(found)) >= 20 and english < 0.08 * len(found)
+
+    def stop_words(language: str) -> list[str]:
+        known = import_module(f"spacy.lang.{language}.stop_words").STOP_WORDS
+        return [word for word in found if word in known]
+
+    english = len(stop_words("en"))
+    if english > len(found) / 4:  # stop words are about half of prose
+        return False
+    others = map(stop_words, _LATIN_SCRIPT)
+    return any(len(set(other)) >= 6 and len(other) > max(2 * english, len(found) / 5) for other in others)

@@ -50,7 +50,7 @@ def story_text(text: str, prompt: str | None = None) -> str:
     rest = story[len(echo) :]
     if rest[:1].isalnum() and echo[-1].isalnum():
         return story
-    whole = not echo[-1].isalnum() or not rest.strip() or rest.lstrip()[0].isupper()
+    whole = not echo[-1].isalnum() or not rest.strip() or rest[0] in ".!?" or rest.lstrip()[0].isupper()
     return rest.lstrip(" .!?,;:") if whole or _OPENING_TAGS.match(text) else story
 
 

@@ -1,0 +1,62 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+from outdomain.evaluation.stories_statistics import difference, mean
+
+RANDOM = np.random.default_rng(0)
+
+
+def stories(values, prompts=None, words=None):
+    count = len(values)
+    return pl.DataFrame(
+        {
+            "text_id": [str(number) for number in range(count)],
+            "prompt": pl.Series(
+                [None] * count if prompts is None else list(map(str, prompts)), dtype=pl.String
+            ),
+            "words": np.full(count, 100) if words is None else words,
+            "score": values,
+        }
+    )
+
+
+def test_shared_prompts_give_the_paired_t_test():
+    first, second, order = RANDOM.normal(size=12), RANDOM.normal(size=12), RANDOM.permutation(12)
+    found = difference(stories(first, range(12)), stories(second[order], order), "score")
+    expected = stats.ttest_rel(first, second)
+    assert (found.pairs, found.plain.p_value) == (12, pytest.approx(expected.pvalue))
+    assert found.plain.interval == pytest.approx(tuple(expected.confidence_interval()))
+
+
+def test_other_collections_give_welchs_test():
+    first, second = RANDOM.normal(size=9), RANDOM.normal(0, 3, size=20)
+    found = difference(stories(first, range(9)), stories(second, range(7, 27)), "score")
+    expected = stats.ttest_ind(first, second, equal_var=False)
+    assert (found.pairs, found.plain.p_value) == (None, pytest.approx(expected.pvalue))
+    assert found.plain.interval == pytest.approx(tuple(expected.confidence_interval()))
+
+
+def test_more_stories_for_the_same_prompts_add_no_certainty_about_prompts():
+    values = RANDOM.normal(size=8)
+    found = mean(stories(np.repeat(values, 5), np.repeat(range(8), 5)), "score")
+    assert found.interval == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
+
+
+@pytest.mark.parametrize("prompts", [None, range(30)])
+def test_a_gap_that_is_only_length_goes_at_equal_length(prompts):
+    source, covered = np.random.default_rng(1), []
+    for _ in range(150):
+        lengths = [np.exp(source.normal(centre, 0.5, 30)) for centre in (6, 5)]
+        sides = [stories(np.log(words) + source.normal(0, 0.3, 30), prompts, words) for words in lengths]
+        found = difference(*sides, "score")
+        assert found.plain.p_value < 0.01
+        covered.append(np.prod(found.at_equal_length.interval) < 0)
+    assert 0.91 <= np.mean(covered) < 1
+
+
+def test_too_few_stories_give_no_interval():
+    found = difference(stories([1.0]), stories([0.0, 0.5]), "score")
+    assert (found.plain.value, found.plain.interval, found.plain.p_value) == (0.75, (None, None), None)
+    assert mean(stories(pl.Series([None], dtype=pl.Float64)), "score") is None
