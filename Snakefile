@@ -21,7 +21,7 @@ rule all:
 
 
 onstart:
-    RUN.start()
+    RUN.start(workflow.local_exec)
 
 
 onerror:

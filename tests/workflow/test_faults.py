@@ -5,6 +5,7 @@ import shutil
 import signal
 import time
 
+import polars as pl
 import psutil
 import pytest
 from workflow.project import finished
@@ -72,18 +73,19 @@ def test_a_second_run_is_refused_and_jobs_do_not_outlive_snakemake(project):
 
 
 def test_writes_that_fail_leave_nothing_half_done(project):
-    clean = project.metrics()
-    shutil.rmtree(project.results / "models" / "notes" / "tfidf")
-    shutil.rmtree(project.results / "models" / "notes" / "kermit" / "seed-1")
-    # The plan's snapshot and the logs fit, but tfidf's weights do not: as when the disk fills.
-    limit = (project.results / "models/notes/ensemble/seed-0/members/1/head.safetensors").stat().st_size - 1
-    full = project.run(
-        fails=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-    )
-    assert "Error: train notes/tfidf/seed-0" in full
-    assert not list((project.results / "models" / "notes" / "tfidf").iterdir())
+    clean, limit = project.metrics(), (10**6, 10**6)
+    project.config["models"]["wide"] = {
+        **project.config["models"]["kermit"],
+        "preset": "kermit",
+        "hidden": [9000],
+    }
+    # Everything fits but these weights: as when the disk fills.
+    full = project.run(fails=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+    assert "Error: train notes/wide/seed-0" in full
+    assert not list((project.results / "models" / "notes" / "wide").iterdir())
     project.run()
-    assert project.metrics().equals(clean)
+    assert project.metrics().filter(pl.col("model") != "wide").equals(clean)
+    assert ("notes", "notes", "wide", 1) in project.accuracy()
 
 
 def test_one_failing_model_leaves_the_others_and_a_report(project):

@@ -1,12 +1,14 @@
 """Whole runs on small corpora."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 
 import checkpoints
 import polars as pl
+import pytest
 import toy
 from sklearn.metrics import accuracy_score, f1_score
 from workflow.conftest import NETWORK, noisy_notes
@@ -14,6 +16,7 @@ from workflow.project import Project, finished
 
 from outdomain import load_model
 from outdomain.home import bundle
+from outdomain.jobs.runner import THREAD_LIMITS
 from outdomain.runtime import cpus
 
 
@@ -137,3 +140,20 @@ def test_transformers_adapt_once_share_embeddings_and_train_seeds_together(proje
     assert [job for job in project.pending() if "adapt" in job] == [
         f"{verb} notes/adapted/seed-2" for verb in ("test", "train")
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked only on Linux")
+def test_importing_our_modules_starts_no_thread_that_a_fork_would_lose():
+    code = """
+import importlib, os, pkgutil, outdomain, polars, pyarrow.parquet
+before = len(os.listdir("/proc/self/task"))
+for module in pkgutil.walk_packages(outdomain.__path__, "outdomain."):
+    if not module.name.endswith("__main__"):
+        importlib.import_module(module.name)
+assert len(os.listdir("/proc/self/task")) <= before
+polars.DataFrame({"a": [2, 1]}).lazy().sort("a").collect()
+assert len(os.listdir("/proc/self/task")) > before
+"""
+    subprocess.run(
+        [sys.executable, "-c", code], check=True, env=os.environ | dict.fromkeys(THREAD_LIMITS, "1")
+    )

@@ -14,9 +14,9 @@ from typing import IO
 from outdomain import runtime
 from outdomain.errors import OutdomainError
 from outdomain.files import digest
-from outdomain.plan.job import ERROR, LOCK, OWNER, Job, log_path, read_job
+from outdomain.plan.job import ERROR, LOCK, OWNER, Job, log_path
 
-_THREAD_LIMITS = (
+THREAD_LIMITS = (
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -25,9 +25,9 @@ _THREAD_LIMITS = (
 )
 
 
-def _limit_threads(planned: int, granted: int) -> None:
+def limit_threads(planned: int, granted: int) -> None:
     """Sums depend on how many threads share them, so the planned number always runs, on the granted cores."""
-    os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(planned)))
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, str(planned)))
     if granted < planned:
         os.environ.update(OMP_WAIT_POLICY="PASSIVE", MKL_DYNAMIC="FALSE")
         if hasattr(os, "sched_setaffinity"):
@@ -91,10 +91,9 @@ def _call(job: Job, partial: bool) -> None:
     function(output=job.output, **job.arguments, **({"partial": True} if partial else {}))
 
 
-def run_job(snapshot: Path, key: str, results: str, granted: int, partial: bool = False) -> int:
+def run_job(job: Job, results: str, granted: int, partial: bool = False) -> int:
     """Returns the exit status. `partial` asks the report for what there is, after a failure."""
-    job = read_job(snapshot, key)
-    _limit_threads(job.threads, granted)
+    limit_threads(job.threads, granted)
     _stop_with_the_workflow(Path(results, LOCK))
     claim = claim_gpu(Path(results, LOCK).parent) if job.gpu else None
     (path := log_path(results, job)).parent.mkdir(parents=True, exist_ok=True)

@@ -31,9 +31,9 @@ class Job:
         return Path(self.output).exists()
 
 
-def read_job(snapshot: Path, key: str) -> Job:
+def read_job(snapshot: str, key: str) -> Job:
     """One job of a snapshot, which has a line a job after its first."""
-    with snapshot.open(encoding="utf-8") as lines:
+    with Path(snapshot).open(encoding="utf-8") as lines:
         return next(Job(**json.loads(line)) for line in lines if line.startswith(f'{{"key": "{key}"'))
 
 

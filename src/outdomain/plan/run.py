@@ -7,14 +7,17 @@ import shlex
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 from outdomain.errors import OutdomainError
 from outdomain.files import PARTIAL, remove
 from outdomain.home import bundle
+from outdomain.plan.handover import SERVER
 from outdomain.plan.job import ERROR, LOCK, OWNER, Job, log_path
 from outdomain.plan.snapshot import Plan
 
@@ -80,7 +83,7 @@ class Run:
     def shell(self, job: Job) -> str:
         return shlex.join(self.command(job))
 
-    def start(self) -> None:
+    def start(self, local: bool) -> None:
         """Take the results folder. The lock dies with the process, so a crash leaves nothing to unlock."""
         self._started = time.time()
         (lock := Path(self.results, LOCK)).parent.mkdir(parents=True, exist_ok=True)
@@ -103,13 +106,25 @@ class Run:
         except OSError as error:
             raise _stop(f"cannot write to {self.results}: {error.strerror}.") from None
         os.environ.update({_SNAPSHOT: str(self._snapshot.absolute()), OWNER: socket.gethostname()})
+        os.environ.pop(SERVER, None)
+        if local and sys.platform == "linux":  # elsewhere, system libraries do not survive a fork
+            with suppress(OSError):  # jobs then start afresh, which is only slower
+                self._start_server()
+
+    def _start_server(self) -> None:
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(path := str(Path(tempfile.mkdtemp(prefix="outdomain-"), "socket")))
+            listener.listen()
+            command = [*self._script("forking.py"), str(listener.fileno())]
+            self._server = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
+        os.environ[SERVER] = path
 
     def _failures(self) -> list[str]:
         causes: dict[str, list[Job]] = {}
         for job in self.plan.jobs.values():
             log = log_path(self.results, job)
             if not job.done and log.exists() and log.stat().st_mtime >= self._started - 1:
-                _, found, cause = log.read_text(errors="replace").rpartition(ERROR)
+                _, found, cause = log.read_text(errors="replace").rpartition(f"\n{ERROR}")
                 cause = (
                     cause.strip() if found else "it was stopped, perhaps for want of memory, time or disk."
                 )
@@ -140,5 +155,5 @@ class Run:
             print(f"Results are in {Path(self.results).absolute()}: open report.html.", flush=True)
 
     def finish(self) -> None:
-        if self.plan.report.done:
+        if all(Path(target).exists() for target in self.plan.targets):
             self._summarise()
