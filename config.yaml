@@ -22,6 +22,7 @@ stories:
   collections:
     careful: {data: resources/example/stories/careful.csv, text: story, prompt: prompt, group: genre}
     careless: {data: resources/example/stories/careless.csv, text: story, prompt: prompt, group: genre}
+  reference: careful
   language_model: distilbert/distilgpt2  # small and quick; the defaults are GPT-2 and all-distilroberta-v1
   encoder: sentence-transformers/all-MiniLM-L6-v2
   tuning: {epochs: 2}

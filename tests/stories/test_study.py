@@ -33,6 +33,7 @@ def study(tmp_path_factory, tiny_gpt2, minilm):
     }
     settings = {"authored": str(EXAMPLE / "tales"), "collections": collections, "reference": "rated"}
     settings |= {"language_model": str(tiny_gpt2), "encoder": minilm.name, "tuning": {"epochs": 1}}
+    settings["published"] = {"careless/Fantasy": {"transfer": 0.18}}
     run(folder, settings)
     return folder, settings
 
@@ -87,6 +88,9 @@ def test_the_report_shows_the_rate_with_its_controls(study):
     results = study[0] / "results"
     (path,) = results.glob("tables/stories-transfer.csv")
     assert {"Mean", "Shuffled", "Constant", "Untuned", "Held-out authored"} <= set(pl.read_csv(path).columns)
+    (paper,) = pl.read_csv(results / "tables" / "stories-published.csv").rows(named=True)
+    assert paper["Paper"] == 0.18
+    assert paper["Shuffled"] is not None
     figures = {path.stem for path in results.glob("figures/*")}
     assert {"stories-relevance", "stories-losses", "stories-densities"} <= figures
     assert "<b>$a$" not in (results / "report.html").read_text()

@@ -9,6 +9,7 @@ from scipy import stats
 from outdomain.evaluation.comparisons import holm
 from outdomain.evaluation.stories import Results, by_group
 from outdomain.evaluation.stories_statistics import difference, mean
+from outdomain.stories.schemas import SIGNALS
 
 _SET = {"collection": pl.String, "group": pl.String, "measure": pl.String}  # a null group is the whole
 
@@ -32,8 +33,8 @@ COMPARISONS = pl.Schema(
 )
 
 # Perplexity is too skewed for a t interval, so its logarithm is compared. The controls are not compared.
-COMPARED = ("quality", "fluency", "order_gain", "variety", "links", "log_perplexity", "burstiness", "flesch")
-COMPARED += ("relevance", "words", "transfer_gain", "likelihood_gain")
+_DESCRIPTIVE = ("log_perplexity", "burstiness", "flesch", "relevance", "words")
+COMPARED = ("quality", *SIGNALS, *_DESCRIPTIVE, "transfer_gain", "likelihood_gain")
 
 
 def with_derived(stories: pl.DataFrame) -> pl.DataFrame:
@@ -47,7 +48,7 @@ def summary(results: Results) -> pl.DataFrame:
     rows = []
     for name, stories in results.distinct().items():
         groups = by_group(stories)
-        for group, part in {None: stories, **groups}.items():
+        for group, part in [(None, stories), *groups.items()]:
             for measure in results.measures:
                 if (estimate := mean(part, measure)) is None:
                     continue

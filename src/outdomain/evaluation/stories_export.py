@@ -13,7 +13,7 @@ from outdomain.evaluation.stories_ratings import correlations
 from outdomain.stories.schemas import ANSWERS
 from outdomain.stories.settings import UNTUNED
 
-_MODEL = {"collection": pl.String, "model": pl.String, "seed": pl.Int64}
+_MODEL = {"collection": pl.String(), "model": pl.String(), "seed": pl.Int64()}
 
 
 class Findings(NamedTuple):

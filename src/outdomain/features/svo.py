@@ -16,6 +16,7 @@ _RELATIVE = frozenset({"who", "whom", "which", "that"})
 # In "the day she left" the noun says when, where or how; in "the cake she baked" it is the object.
 _TIMES = ("time", "moment", "second", "minute", "hour", "morning", "evening", "night", "day", "week", "year")
 _CIRCUMSTANCES = frozenset({*_TIMES, "place", "reason", "way"})
+_LONGEST_VERB = 12  # tokens: "tried to try to try ..." is followed no further
 
 
 class Triple(NamedTuple):
@@ -34,12 +35,11 @@ def triples(text: Doc | Span, *, copulas: bool = False, prepositions: bool = Fal
     for verb in text:
         if verb.pos_ not in ("VERB", "AUX") or not (subjects := _subjects(verb)):
             continue
-        predicates = list(_predicates(verb, _verb_group(verb), copulas, prepositions))
-        found += [
-            Triple(_phrase(_noun(subject)), _phrase(group), _phrase(complement))
-            for subject in subjects
-            for group, complement in predicates
-        ]
+        pairs = _predicates(verb, _verb_group(verb), copulas, prepositions)
+        predicates = dict.fromkeys((_phrase(group), _phrase(complement)) for group, complement in pairs)
+        # A generator that loops writes "the dog and the dog and ...", which is one subject.
+        names = dict.fromkeys(_phrase(_noun(subject)) for subject in subjects)
+        found += [Triple(name, *predicate) for name in names for predicate in predicates]
     return found
 
 
@@ -104,7 +104,7 @@ def _predicates(
     for link in _children(verb, "agent", *(("prep", "dative") if prepositions else ())):
         for noun in _nouns(_children(link, "pobj"), verb):
             yield [*group, link], _noun(noun)
-    if objects:
+    if objects or len(group) > _LONGEST_VERB:
         return
     for first in _children(verb, "xcomp"):
         for inner in (first, *first.conjuncts):

@@ -127,7 +127,7 @@ class StoryPlanner:
             after=self._checkpoints(),
             cost=self._heavy(name, 60),
         )
-        answers = {
+        answers: dict[str, list[Job]] = {
             loss: [
                 self._answer(name, f"{loss}/seed-{seed}", "tuned", model=model)
                 for seed, model in zip(self._seeds, models, strict=True)

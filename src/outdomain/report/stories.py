@@ -5,7 +5,7 @@ import polars as pl
 from outdomain.evaluation.stories import Results
 from outdomain.evaluation.stories_export import Findings
 from outdomain.report import stories_measures, stories_quality, stories_transfer
-from outdomain.report.parts import Note, Section, Table
+from outdomain.report.parts import Block, Note, Section, Table
 
 
 def sections(results: Results, findings: Findings) -> list[Section]:
@@ -13,7 +13,7 @@ def sections(results: Results, findings: Findings) -> list[Section]:
     verdicts = [Note(f"Missing because a job failed: {what}.", "warning") for what in results.missing]
     verdicts += stories_quality.verdicts(results, findings) + stories_transfer.verdicts(results, findings)
     study = results.study
-    blocks = [
+    blocks: list[Block] = [
         Note(f"Likelihoods come from {study.language_model}, and similarities from {study.encoder}."),
         *stories_quality.sections(results, findings),
         *stories_transfer.sections(results, findings),

@@ -4,7 +4,14 @@ import polars as pl
 
 _NAMES = {"flesch": "Flesch ease", "transfer": "Transfer rate", "transfer_gain": "Transfer over shuffled"}
 
-SET_NAME = pl.concat_str("collection", "group", separator=" / ", ignore_nulls=True)
+CONTROLS = {
+    "transfer_shuffled": "Shuffled",
+    "transfer_constant": "Constant",
+    "transfer_untuned": "Untuned",
+    "transfer_held_out": "Held-out authored",
+}
+SET = ["collection", "group"]
+SET_NAME = pl.concat_str(SET, separator=" / ", ignore_nulls=True)
 SPREAD = {"Min": pl.col("min"), "Max": pl.col("max"), "Mean": pl.col("mean"), "SD": pl.col("sd")}
 
 
@@ -38,4 +45,4 @@ def wide(summary: pl.DataFrame, measures: dict[str, str]) -> pl.DataFrame:
         heading: pl.col("mean").filter(pl.col("measure") == measure).first()
         for measure, heading in measures.items()
     }
-    return summary.group_by("collection", "group", maintain_order=True).agg(**means)
+    return summary.group_by(SET, maintain_order=True).agg(**means)

@@ -6,7 +6,16 @@ from outdomain.evaluation.stories import Results, by_group
 from outdomain.evaluation.stories_export import Findings
 from outdomain.report import stories_figures as figures
 from outdomain.report.parts import Block, Figure, Section, Table
-from outdomain.report.stories_cells import SET_NAME, SPREAD, measure_name, measure_names, spans, wide
+from outdomain.report.stories_cells import (
+    CONTROLS,
+    SET,
+    SET_NAME,
+    SPREAD,
+    measure_name,
+    measure_names,
+    spans,
+    wide,
+)
 from outdomain.stories.schemas import COUNTS
 
 
@@ -53,7 +62,8 @@ def _samples(results: Results) -> Table:
 
 def curve_sets(results: Results) -> dict[str, pl.DataFrame]:
     """The sets of stories that get a curve each: groups, unless that is too many."""
-    collections, sets = results.distinct(), {}
+    collections = results.distinct()
+    sets: dict[str, pl.DataFrame] = {}
     for name, stories in collections.items():
         sets |= {f"{name} / {group}": part for group, part in by_group(stories).items()} or {name: stories}
     return sets if len(sets) <= figures.MOST_CURVES else collections
@@ -104,8 +114,14 @@ def _published(results: Results, findings: Findings) -> Table:
     )
     key = pl.concat_str("collection", "group", separator="/", ignore_nulls=True).str.to_lowercase()
     rows = findings.summary.with_columns(key=key).join(papers, ["key", "measure"], maintain_order="left")
+    rows = rows.join(wide(findings.summary, CONTROLS), SET, nulls_equal=True, maintain_order="left")
     rows = rows.select(
-        Stories=SET_NAME, Measure=measure_names(), Paper="paper", Here="mean", **{"95% interval": spans()}
+        SET_NAME.alias("Stories"),
+        measure_names().alias("Measure"),
+        pl.col("paper").alias("Paper"),
+        pl.col("mean").alias("Here"),
+        spans().alias("95% interval"),
+        pl.when(pl.col("measure") == "transfer").then(pl.col(CONTROLS.values())),
     )
-    caption = "Means over stories. Read a transfer rate against its controls, in the tables above."
+    caption = "Means over stories. The last four columns are the transfer rate's controls."
     return Table("stories-published", "Beside the paper", rows, caption, folded=True)

@@ -8,6 +8,7 @@ from outdomain.evaluation.stories_export import Findings
 from outdomain.report import stories_figures as figures
 from outdomain.report.parts import Block, Figure, Note, Section, Table
 from outdomain.report.stories_cells import (
+    SET,
     SET_NAME,
     measure_name,
     measure_names,
@@ -86,9 +87,7 @@ def _quality(findings: Findings) -> list[Block]:
     if rows.is_empty():
         return []
     beside = {name: measure_name(name) for name in (*SIGNALS, "words")}
-    table = rows.join(
-        wide(findings.summary, beside), ["collection", "group"], nulls_equal=True, maintain_order="left"
-    )
+    table = rows.join(wide(findings.summary, beside), SET, nulls_equal=True, maintain_order="left")
     table = table.select(
         SET_NAME.alias("Stories"),
         "n",
@@ -176,8 +175,8 @@ def _ratings(findings: Findings) -> list[Block]:
         Measure=measure_names(),
         n="n",
         Pearson="pearson",
-        **{"95% interval": spans(), "Spearman": "spearman"},
-        **{"Given length": "given_length", "Within groups": "within_groups"},
+        **{"95% interval": spans(), "Spearman": pl.col("spearman")},
+        **{"Given length": pl.col("given_length"), "Within groups": pl.col("within_groups")},
     )
     caption = (
         "Given length: with log words regressed out of both. Within groups: less each group's mean, "

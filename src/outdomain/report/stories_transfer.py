@@ -10,16 +10,10 @@ from outdomain.evaluation.stories import Results
 from outdomain.evaluation.stories_export import Findings
 from outdomain.report import stories_figures as figures
 from outdomain.report.parts import Block, Figure, Note, Section, Table
-from outdomain.report.stories_cells import SET_NAME, SPREAD, p_values, wide, with_interval
+from outdomain.report.stories_cells import CONTROLS, SET, SET_NAME, SPREAD, p_values, wide, with_interval
 from outdomain.report.stories_measures import curve_sets
 from outdomain.stories.settings import AUTHORED
 
-_CONTROLS = {
-    "transfer_shuffled": "Shuffled",
-    "transfer_constant": "Constant",
-    "transfer_untuned": "Untuned",
-    "transfer_held_out": "Held-out authored",
-}
 _RIVALS = {"over_shuffled": "shuffled predictions", "over_constant": "a constant answer"}
 _RIVALS["over_untuned"] = "the untuned model"
 
@@ -144,21 +138,19 @@ def _against_controls(results: Results, collections: dict[str, Quantities]) -> l
 
 def _by_group(findings: Findings) -> Table:
     rates = findings.summary.filter(measure="transfer")
-    rows = rates.join(
-        wide(findings.summary, _CONTROLS), ["collection", "group"], nulls_equal=True, maintain_order="left"
-    )
+    rows = rates.join(wide(findings.summary, CONTROLS), SET, nulls_equal=True, maintain_order="left")
     rows = rows.select(
         SET_NAME.alias("Stories"),
         "n",
         *(value.alias(head) for head, value in SPREAD.items()),
-        *_CONTROLS.values(),
+        *CONTROLS.values(),
         p_values("groups_p").alias("Groups differ, p"),
     )
     caption = (
         "As in the paper's Tables 8 and 9. The constant is the one answer, or none, that scores best on the "
         "training objects. Groups are compared by the Kruskal-Wallis test."
     )
-    formats = dict.fromkeys([*SPREAD, *_CONTROLS.values()], ".3f")
+    formats = dict.fromkeys([*SPREAD, *CONTROLS.values()], ".3f")
     return Table("stories-transfer", "The transfer rate of a story, by group", rows, caption, formats)
 
 
@@ -172,7 +164,7 @@ def _densities(results: Results) -> list[Block]:
     if not rates:
         return []
     stories = pl.concat(results.distinct().values())
-    means = {head: stories[name].drop_nulls().to_numpy() for name, head in list(_CONTROLS.items())[:3]}
+    means = {head: stories[name].drop_nulls().to_numpy() for name, head in list(CONTROLS.items())[:3]}
     draw = figures.densities(
         rates, {head: float(values.mean()) for head, values in means.items() if len(values)}
     )

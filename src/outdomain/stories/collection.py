@@ -39,7 +39,7 @@ Columns = dict[str, Sequence[Any]]
 def prepare(columns: Columns) -> pl.DataFrame:
     """Stories as typed (`text`, and any of `id`, `prompt`, `group`, `ratings`) to schemas.STORIES."""
     count = len(columns["text"])
-    given = {
+    given: Columns = {
         "id": [str(row + 1) for row in range(count)],
         **dict.fromkeys(("prompt", "group"), [None] * count),
     }

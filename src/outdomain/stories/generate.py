@@ -75,7 +75,7 @@ def write(
     # The checkpoint's own decoding defaults would silently join the settings.
     ends = model.model.generation_config.eos_token_id or model.end
     model.model.generation_config = transformers.GenerationConfig(eos_token_id=ends, pad_token_id=model.end)
-    texts = {}
+    texts: dict[int, str] = {}
     for start in progress(range(0, len(order), settings.batch_size), "Writing batches of stories"):
         rows = order[start : start + settings.batch_size]
         width = len(encoded[rows[-1]])

@@ -99,7 +99,7 @@ class LanguageModel:
     @torch.inference_mode()
     def log_probabilities(self, examples: Sequence[Example]) -> list[Floats]:
         """The log-probability of each target token. Contexts and targets must not be empty."""
-        scores = {}
+        scores: dict[int, Floats] = {}
         for trie in runtime.progress(self.merge(examples), "Scoring with the language model"):
             targets = Targets.of(trie, examples, self.device)
             logits, _ = self.logits(targets.nodes, **trie.inputs(self.device), use_cache=False)

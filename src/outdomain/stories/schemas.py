@@ -9,43 +9,43 @@ import polars as pl
 
 STORIES = pl.Schema(
     {
-        "id": pl.String,  # unique in its collection
-        "text_id": pl.String,
-        "text": pl.String,  # tidied, without control tags or an echoed prompt
-        "prompt": pl.String,  # null where there is none, like `group`
-        "group": pl.String,
+        "id": pl.String(),  # unique in its collection
+        "text_id": pl.String(),
+        "text": pl.String(),  # tidied, without control tags or an echoed prompt
+        "prompt": pl.String(),  # null where there is none, like `group`
+        "group": pl.String(),
         "ratings": pl.List(pl.Struct({"name": pl.String, "value": pl.Float64})),
     }
 )
 
-TRIPLE = {"subject": pl.String, "verb": pl.String, "object": pl.String}
+TRIPLE = dict.fromkeys(("subject", "verb", "object"), pl.String())
 
 PARSES = pl.Schema(
     {
-        "text_id": pl.String,
-        "english": pl.Boolean,
+        "text_id": pl.String(),
+        "english": pl.Boolean(),
         "sentences": pl.List(pl.String),  # those with a word in them
         "lengths": pl.List(pl.Int32),  # in tokens, of all that the parser calls a sentence
         "nouns": pl.List(pl.List(pl.String)),  # of the sentences, in lower case
-        "tuples": pl.List(pl.Struct({"position": pl.Int32, "sentence": pl.Int32, **TRIPLE})),
+        "tuples": pl.List(pl.Struct({"position": pl.Int32(), "sentence": pl.Int32(), **TRIPLE})),
     }
 )
 
-TUPLES = pl.Schema({"text_id": pl.String, "position": pl.Int32, "sentence": pl.Int32, **TRIPLE})
+TUPLES = pl.Schema({"text_id": pl.String(), "position": pl.Int32(), "sentence": pl.Int32(), **TRIPLE})
 
-COUNTS = dict.fromkeys(("words", "letters", "characters", "sentences"), pl.Int64)
-SIGNALS = dict.fromkeys(("fluency", "order_gain", "variety", "links"), pl.Float64)
-MEASURED = {
-    "quality": pl.Float64,
+COUNTS = dict.fromkeys(("words", "letters", "characters", "sentences"), pl.Int64())
+SIGNALS = dict.fromkeys(("fluency", "order_gain", "variety", "links"), pl.Float64())
+MEASURED: dict[str, pl.DataType] = {
+    "quality": pl.Float64(),
     **SIGNALS,
     **COUNTS,
-    **dict.fromkeys(("flesch", "perplexity", "burstiness", "relevance"), pl.Float64),
+    **dict.fromkeys(("flesch", "perplexity", "burstiness", "relevance"), pl.Float64()),
 }
 
 MEASURES = pl.Schema(
     {
-        "text_id": pl.String,
-        "prompt": pl.String,
+        "text_id": pl.String(),
+        "prompt": pl.String(),
         **MEASURED,
         "sentence_relevance": pl.List(pl.Float64),
         "notes": pl.List(pl.String),  # why a measure is missing
@@ -56,13 +56,13 @@ MEASURES = pl.Schema(
 ANSWERS = pl.Schema(
     {
         **TUPLES,
-        "predicted": pl.String,
-        "similarity": pl.Float64,  # the cosine of the predicted and the true object
-        "shuffled": pl.Float64,  # its mean over the predictions for the collection's other tuples
-        "constant_answer": pl.String,
-        "constant": pl.Float64,  # its value for that one answer
-        "likelihood": pl.Float64,  # the log-probability of the object, after its subject and verb
-        "shuffled_likelihood": pl.Float64,  # the same, after another tuple's
+        "predicted": pl.String(),
+        "similarity": pl.Float64(),  # the cosine of the predicted and the true object
+        "shuffled": pl.Float64(),  # its mean over the predictions for the collection's other tuples
+        "constant_answer": pl.String(),
+        "constant": pl.Float64(),  # its value for that one answer
+        "likelihood": pl.Float64(),  # the log-probability of the object, after its subject and verb
+        "shuffled_likelihood": pl.Float64(),  # the same, after another tuple's
     }
 )
 
@@ -84,9 +84,9 @@ TRANSFER = dict.fromkeys(
 HISTORY_FILE = "history.parquet"  # in a tuned model's folder
 HISTORY = pl.Schema(
     {
-        "epoch": pl.Float64,  # how far training had got; 0 is the untuned model
-        "loss": pl.Float64,  # of the step that ended there
-        "held_out_likelihood": pl.Float64,  # at the end of each epoch
+        "epoch": pl.Float64(),  # how far training had got; 0 is the untuned model
+        "loss": pl.Float64(),  # of the step that ended there
+        "held_out_likelihood": pl.Float64(),  # at the end of each epoch
     }
 )
 
