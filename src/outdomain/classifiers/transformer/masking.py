@@ -10,7 +10,6 @@ import torch
 import transformers
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions
 
 from outdomain.classifiers.transformer.lanes import Lane, interleave
 from outdomain.classifiers.transformer.loop import History, Schedule, train
@@ -18,7 +17,7 @@ from outdomain.classifiers.transformer.objective import Lesson, Objective
 from outdomain.errors import OutdomainError
 from outdomain.features.encoders.batches import Batch
 from outdomain.features.encoders.encoder import Encoder
-from outdomain.features.encoders.loading import quiet, read, read_model, read_tokenizer
+from outdomain.features.encoders.loading import read, read_model, read_tokenizer, write
 from outdomain.features.encoders.tokens import Ints, Tokens
 from outdomain.runtime import progress
 
@@ -62,16 +61,21 @@ class MaskedModel:
         return _run(objective, schedule)
 
     def save(self, folder: Path) -> None:
-        with quiet():
-            self.model.save_pretrained(folder)
-            self.encoder.tokenizer.save_pretrained(folder)
+        write(self.model, self.encoder.tokenizer, folder)
+
+
+class _States(tuple[Tensor]):
+    """An encoder's output with the last hidden state and, whatever else a head passes on, nothing."""
+
+    def __getattr__(self, name: str) -> Tensor | None:
+        return self[0] if name == "last_hidden_state" else None
 
 
 class _Encoded(nn.Module):
     """Stands in for an encoder whose output is already known."""
 
-    def forward(self, *_: Any, inputs_embeds: Tensor, **__: Any) -> Any:
-        return BaseModelOutputWithPoolingAndCrossAttentions(last_hidden_state=inputs_embeds)
+    def forward(self, *_: Any, inputs_embeds: Tensor, **__: Any) -> _States:
+        return _States([inputs_embeds])
 
 
 class Masking(Objective):

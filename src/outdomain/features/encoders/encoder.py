@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from outdomain.features.encoders import packed
 from outdomain.features.encoders.batches import FILLER, Batch, by_length, within_budget
 from outdomain.features.encoders.dropout import replace_dropout
-from outdomain.features.encoders.loading import quiet, read_model, read_tokenizer
+from outdomain.features.encoders.loading import read_model, read_tokenizer, write
 from outdomain.features.encoders.tokens import Ints, Tokens, tokenize
 
 Pooling = Literal["mean", "cls"]
@@ -42,9 +42,7 @@ class Encoder(nn.Module):
         return cls(model, read_tokenizer(folder, trust_remote_code), max_length, pooling)
 
     def save(self, folder: Path) -> None:
-        with quiet():
-            self.model.save_pretrained(folder)
-            self.tokenizer.save_pretrained(folder)
+        write(self.model, self.tokenizer, folder)
 
     @property
     def device(self) -> torch.device:

@@ -1,4 +1,4 @@
-"""Reading a Hugging Face checkpoint from a local folder, and reporting what goes wrong."""
+"""Reading and writing a Hugging Face checkpoint in a local folder, and reporting what goes wrong."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -84,3 +84,9 @@ def read_tokenizer(folder: Path, trust_remote_code: bool) -> Any:
             f"The checkpoint in {folder} has no vocabulary. Save its tokenizer in the same folder."
         )
     return tokenizer
+
+
+def write(model: Any, tokenizer: Any, folder: Path) -> None:
+    with quiet():
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
