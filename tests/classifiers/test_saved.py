@@ -34,6 +34,7 @@ def edit_card(folder, **changes):
         (lambda folder: (folder / "model.json").write_text("[1"), "model.json is damaged"),
         (lambda folder: (folder / "words.json").unlink(), "words.json is missing or damaged"),
         (lambda folder: (folder / "head.safetensors").write_bytes(b"0" * 99), "head.safetensors is missing"),
+        (lambda folder: edit_card(folder, settings={"checkpoint": {"trust_remote_code": 1}}), "If you trust"),
         (shutil.rmtree, "not a saved model"),
     ],
 )

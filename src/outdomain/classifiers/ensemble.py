@@ -7,7 +7,7 @@ import numpy as np
 
 from outdomain.classifiers.base import Fit, Scorer, Training
 from outdomain.classifiers.calibration import softmax
-from outdomain.classifiers.saved import held_out_scores, load_model
+from outdomain.classifiers.saved import Model, held_out_scores, read_card
 from outdomain.classifiers.settings import Ensemble
 from outdomain.files import link_tree
 
@@ -54,5 +54,6 @@ def fit(settings: Ensemble, training: Training, seed: int, folder: Path) -> Fit:
 def load(settings: Ensemble, folder: Path) -> Scorer:
     weights = np.array(json.loads((folder / "weights.json").read_text()))
     # The ensemble's own card lists its members' files, and they were checked against it.
-    members = [load_model(folder / "members" / str(number), verify=False) for number in range(len(weights))]
+    folders = (folder / "members" / str(number) for number in range(len(weights)))
+    members = [Model(read_card(member), member) for member in folders]
     return lambda rows: softmax(_logs([member.score_rows(rows) for member in members]) @ weights)

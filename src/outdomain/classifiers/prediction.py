@@ -45,7 +45,8 @@ def write_predictions(
     stored: Stored,
 ) -> None:
     """Reload the saved model and score the test rows, whose labels it is never shown."""
-    model, rows = load_model(folder), Rows(test.select("text_id", "text", "tree"), stored)
+    model = load_model(folder, trust_remote_code=True)  # any code in it is what the config asked for
+    rows = Rows(test.select("text_id", "text", "tree"), stored)
     start = time.perf_counter()
     parts = {"test": (test, model.score_rows(rows))}
     seconds = time.perf_counter() - start

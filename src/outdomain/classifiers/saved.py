@@ -20,7 +20,7 @@ from outdomain.corpora.masking import mask
 from outdomain.corpora.text import tidy
 from outdomain.errors import OutdomainError
 from outdomain.features.rows import CHUNK, Rows
-from outdomain.files import sha256
+from outdomain.files import files_under, sha256
 
 CARD = "model.json"
 HELD_OUT = "held_out.safetensors"
@@ -117,15 +117,27 @@ def read_card(folder: Path) -> Card:
         ) from error
 
 
-def load_model(folder: Path | str, *, verify: bool = True) -> Model:
+def _runs_own_code(card: Card) -> bool:
+    checkpoint = card.settings.get("checkpoint")
+    return isinstance(checkpoint, dict) and checkpoint.get("trust_remote_code", False) is not False
+
+
+def load_model(folder: Path | str, *, trust_remote_code: bool = False) -> Model:
     """Open a folder such as results/models/TASK/MODEL/seed-0, checking each file against its card."""
     folder = Path(folder).expanduser().absolute()
     card = read_card(folder)
-    for name, expected in card.files.items() if verify else ():
+    for name, expected in card.files.items():
         if not (folder / name).is_file() or sha256(folder / name) != expected:
             raise OutdomainError(
                 f"{folder / name} is missing or damaged. Restore it from a copy, or train the model again."
             )
+    # Whoever trained the model trusted that code. Whoever opens the folder has yet to.
+    cards = (read_card(file.parent) for file in files_under(folder) if file.name == CARD)
+    if not trust_remote_code and any(map(_runs_own_code, cards)):
+        raise OutdomainError(
+            f"{folder} runs its checkpoint's own code. If you trust it, pass --trust-remote-code, "
+            "or trust_remote_code=True in Python."
+        )
     try:
         return Model(card, folder)
     except ValidationError as error:

@@ -131,6 +131,9 @@ def predict(
     trees: Annotated[
         str | None, Option(metavar="COLUMN", help="Bracketed trees, if the model needs them.")
     ] = None,
+    trust_remote_code: Annotated[
+        bool, Option("--trust-remote-code", help="Let a model run the code that its checkpoint came with.")
+    ] = False,
     sheet: Sheet = None,
     separator: Separator = None,
     quoting: Quoting = None,
@@ -141,7 +144,7 @@ def predict(
     from outdomain.cli.predict import predict_file
 
     reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
-    predict_file(model, file, output, text, trees, reading)
+    predict_file(model, file, output, text, trees, reading, trust_remote_code)
 
 
 @app.command()

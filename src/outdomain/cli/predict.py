@@ -86,7 +86,13 @@ def _labelled(frame: pl.DataFrame, model: Model, text: str, trees: str | None) -
 
 
 def predict_file(
-    folder: Path, file: Path, output: Path, text: str | None, trees: str | None, options: dict[str, Any]
+    folder: Path,
+    file: Path,
+    output: Path,
+    text: str | None,
+    trees: str | None,
+    options: dict[str, Any],
+    trust_remote_code: bool = False,
 ) -> None:
     folder, file = existing(folder), existing(file)
     check_output(output, [file, folder])
@@ -97,7 +103,7 @@ def predict_file(
         survey = _survey(start, text or card.text_column, text is not None)
         trees = trees and find_column(trees, survey.columns, file.name, "trees")
     tell(survey.findings.lines())
-    model = load_model(folder)
+    model = load_model(folder, trust_remote_code=trust_remote_code)
 
     empty = survey.rows - survey.with_text
     added = {"predicted", *(f"score_{name}" for name in model.classes), *(["skipped"] if empty else [])}
