@@ -7,6 +7,8 @@ import pytest
 from features.subset_trees import bracketed, kernel, random_trees
 
 from outdomain import OutdomainError, encode_trees
+from outdomain.features.rows import Rows
+from outdomain.features.settings import Trees
 
 COMPOSITIONS = ["product", "convolution"]
 
@@ -54,3 +56,11 @@ def test_a_deep_tree_needs_no_recursion():
 def test_a_malformed_tree_is_named(tree):
     with pytest.raises(OutdomainError, match="Tree 2 is malformed"):
         encode_trees(["(A x)", tree])
+
+
+def test_models_read_words_in_lower_case_unless_told_otherwise():
+    rows = Rows.of(["Rain"], ["( S (NN Rain) FELL)"])
+    assert np.array_equal(rows.matrix(Trees(parser=None)), encode_trees(["(S (NN rain) fell)"]))
+    assert np.array_equal(
+        rows.matrix(Trees(parser=None, lowercase=False)), encode_trees(["(S (NN Rain) FELL)"])
+    )

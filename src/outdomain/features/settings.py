@@ -72,6 +72,7 @@ class Trees(_Feature):
     parser: Annotated[Parses | CoreNLP, Field(discriminator="kind")] | None = Parses()
     dimensions: int = Field(4000, ge=16, le=65_536)
     decay: float = Field(0.4, gt=0, le=1)
+    lowercase: bool = True  # words, not labels
     composition: Literal["product", "convolution"] = "product"
 
 

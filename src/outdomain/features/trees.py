@@ -9,6 +9,7 @@ over its nodes, and dot products of such vectors approximate the subset-tree ker
 """
 
 import hashlib
+import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Literal
@@ -190,14 +191,20 @@ def encode_trees(
     return _finite(vectors)
 
 
+def lower_words(tree: str) -> str:
+    """The tree with its words in lower case, and its labels as they are."""
+    return re.sub(r"\(\s*[^\s()]*|([^\s()]+)", lambda found: found[1].lower() if found[1] else found[0], tree)
+
+
 def compute(settings: Trees, parses: pl.DataFrame) -> pl.DataFrame:
     """Encode a `tree` column. A missing or malformed tree counts as a failed parse and is encoded flat."""
     encoder = _encoder(settings.dimensions, settings.decay, settings.composition)
     vectors = np.empty((len(parses), settings.dimensions), np.float32)
+    fold = lower_words if settings.lowercase else str
     failed = parses["failed"].to_list() if "failed" in parses else [False] * len(parses)
     for row, (tree, text) in enumerate(parses.select("tree", "text").iter_rows()):
         try:
-            vectors[row] = encoder.encode(tree or "")
+            vectors[row] = encoder.encode(fold(tree or ""))
         except ValueError:
-            vectors[row], failed[row] = encoder.encode(flat_tree(text)), True
+            vectors[row], failed[row] = encoder.encode(fold(flat_tree(text))), True
     return pl.DataFrame({"vector": _finite(vectors), "failed": pl.Series(failed, dtype=pl.Boolean)})
