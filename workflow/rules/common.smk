@@ -21,6 +21,8 @@ if workflow.is_main_process:
         workflow.global_resources["_cores"] = cpus()
     if workflow.local_exec and not gpus():  # with no card to share, there is no reason to take turns
         workflow.global_resources["gpu"] = cpus()
+    if workflow.local_exec:  # the limiter adds a timer for each finished job, until polling rivals the work
+        workflow.scheduling_settings.max_jobs_per_timespan = None
     logger.addFilter(worth_showing)
     # Not `onsuccess`, which is skipped when there is nothing to do.
     atexit.register(lambda: workflow.scheduler and not workflow.dryrun and RUN.finish())
