@@ -12,17 +12,17 @@ from outdomain.plan.run import Run, worth_showing
 from outdomain.runtime import cpus, gpus
 
 if workflow.is_main_process:
-    RUN = Run.from_config(
-        workflow.overwrite_configfiles, workflow.config_settings.config, not workflow.local_exec
-    )
+    limits = workflow.global_resources
+    # The executor is not known yet, but only a cluster has --jobs without --cores (a dry run adds one core).
+    cores = limits["_cores"].value or 1
+    cluster = limits["_nodes"].value is not None and cores == 1
+    RUN = Run.from_config(workflow.overwrite_configfiles, workflow.config_settings.config, cluster)
     # Jobs on a cluster read the plan's snapshot. They must not open a config that may be half edited.
     workflow.config_settings.configfiles = []
-    if workflow.local_exec and (workflow.global_resources["_cores"].value or 0) > cpus():
-        workflow.global_resources["_cores"] = cpus()
-    if workflow.local_exec and not gpus():  # with no card to share, there is no reason to take turns
-        workflow.global_resources["gpu"] = cpus()
-    if workflow.local_exec:  # the limiter adds a timer for each finished job, until polling rivals the work
-        workflow.scheduling_settings.max_jobs_per_timespan = None
+    if cores > cpus():
+        limits["_cores"] = cpus()
+    if "gpu" in limits and not cluster and not gpus():  # with no card, there is no reason to take turns
+        limits["gpu"] = cpus()
     logger.addFilter(worth_showing)
     # Not `onsuccess`, which is skipped when there is nothing to do.
     atexit.register(lambda: workflow.scheduler and not workflow.dryrun and RUN.finish())
