@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from matplotlib.colors import TABLEAU_COLORS
 from scipy import stats
 
 from outdomain.report.parts import BLUE, GREY, ORANGE
@@ -15,6 +16,12 @@ if TYPE_CHECKING:
 Draw = Callable[["Canvas"], None]
 MOST_CURVES = 10  # as many as the colours can tell apart
 _SENTENCES_SHOWN = 60
+
+
+def _many_colours(canvas: "Canvas") -> Any:
+    axes = canvas.subplots()
+    axes.set_prop_cycle(color=list(TABLEAU_COLORS))
+    return axes
 
 
 def _legend(axes: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
@@ -50,7 +57,7 @@ def relevance(curves: Mapping[str, Sequence[Sequence[float]]]) -> Draw:
     """For each set of stories, the mean relevance of the nth sentence, while half of them have one."""
 
     def draw(canvas: "Canvas") -> None:
-        axes, lines = canvas.subplots(), []
+        axes, lines = _many_colours(canvas), []
         for stories in curves.values():
             length = min(int(np.median([len(story) for story in stories])), _SENTENCES_SHOWN)
             means = [np.mean([story[at] for story in stories if len(story) > at]) for at in range(length)]
@@ -87,7 +94,7 @@ def losses(history: pl.DataFrame) -> Draw:
 
 def densities(rates: Mapping[str, np.ndarray], controls: Mapping[str, float]) -> Draw:
     def draw(canvas: "Canvas") -> None:
-        axes, lines = canvas.subplots(), []
+        axes, lines = _many_colours(canvas), []
         pooled = np.concatenate(list(rates.values()))
         grid = np.linspace(pooled.min() - 1.5 * pooled.std(), pooled.max() + 1.5 * pooled.std(), 200)
         for values in rates.values():

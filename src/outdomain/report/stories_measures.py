@@ -77,22 +77,28 @@ def _relevance(results: Results) -> list[Block]:
     if not (curves := {name: stories for name, stories in curves.items() if stories}):
         return []
     value = pl.col("sentence_relevance")
-    sentences = (
-        pl.concat(results.distinct().values())
-        .select("collection", value)
-        .drop_nulls()
-        .explode("sentence_relevance")
-    )
-    spread = sentences.group_by(Stories="collection", maintain_order=True).agg(
-        Sentences=pl.len(), Min=value.min(), Max=value.max(), Mean=value.mean(), SD=value.std()
-    )
+    stories = pl.concat(results.distinct().values()).drop_nulls("sentence_relevance")
+    tables = []
+    for counted, values in (("no", value), ("yes", pl.concat_list(value, 1.0))):
+        sentences = stories.select("collection", values).explode("sentence_relevance")
+        tables.append(
+            sentences.group_by(Stories="collection", maintain_order=True).agg(
+                pl.lit(counted).alias("Prompt counted"),
+                Sentences=pl.len(),
+                Min=value.min(),
+                Max=value.max(),
+                Mean=value.mean(),
+                SD=value.std(),
+            )
+        )
     return [
         Table(
             "stories-relevance",
             "Relevance of a sentence to its prompt",
-            spread,
+            pl.concat(tables),
             "(1 + cosine) / 2, as in the paper's Table 7, so an unrelated sentence scores about 0.5. "
-            "The prompt's match with itself is not counted.",
+            "The paper counts the prompt as a sentence, which scores 1; a story's `relevance` does not.",
+            dict.fromkeys(SPREAD, ".3f"),
         ),
         Figure(
             "stories-relevance",

@@ -99,6 +99,10 @@ def _quality(findings: Findings) -> list[Block]:
     shown = shown.with_columns(name=SET_NAME, value="mean", strong=_WHOLE)
     panels = {"Quality": shown.filter(_QUALITY), "Words in a story": shown.filter(measure="words")}
     return [
+        Note(
+            "Quality measures how plainly a story hangs together, not its merit. It favours the even "
+            "prose of recent language models over people's dialogue, verse and unusual styles."
+        ),
         Figure(
             "stories-quality",
             "Quality, beside length",

@@ -49,13 +49,17 @@ def verdicts(results: Results, findings: Findings) -> list[Note]:
     return [Note(_verdict(name, found)) for name, found in collections.items()]
 
 
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 def _verdict(name: str, found: Quantities) -> str:
     rivals: dict[str, list[str]] = {}
     for gap, rival in _RIVALS.items():
         if gap in found:
             level = found[gap.replace("over", "transfer")]["value"]
             rivals.setdefault(_outcome(found[gap]), []).append(f"{rival} ({level:.2f})")
-    clauses = "; it ".join(f"{outcome} {' and '.join(names)}" for outcome, names in rivals.items())
+    clauses = "; it ".join(f"{outcome} {_listed(names)}" for outcome, names in rivals.items())
     text = f"On {_label(name)}, the transfer rate of {found['transfer']['value']:.2f} {clauses}."
     if name != AUTHORED:
         text += f" Held-out authored stories get {found['transfer_held_out']['value']:.2f}."
@@ -187,9 +191,16 @@ def _tuning(results: Results, findings: Findings) -> list[Block]:
         }
         columns = {
             "Transfer rate": ("transfer", ".3f"),
-            **{f"Over {gap.removeprefix('over_')}": (gap, "+.3f") for gap in _RIVALS},
             "Likelihood over untuned": ("likelihood_over_untuned", "+.2f"),
             "True context wins": ("context_wins", ".0%"),
         }
-        blocks.append(Table("stories-losses", "The choice of loss", _table(runs, "Loss, stories", columns)))
+        levels = {
+            head: pl.Series([found.get(name, {}).get("value") for found in runs.values()], dtype=pl.Float64)
+            for name, head in list(CONTROLS.items())[:3]
+        }
+        rows = _table(runs, "Loss, stories", columns).with_columns(**levels)
+        rows = rows.select(*rows.columns[:2], *levels, *list(columns)[1:])
+        blocks.append(
+            Table("stories-losses", "The choice of loss", rows, formats=dict.fromkeys(levels, ".3f"))
+        )
     return blocks

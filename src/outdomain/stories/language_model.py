@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from outdomain import runtime
 from outdomain.errors import OutdomainError
-from outdomain.features.encoders.loading import quiet, read_model, read_tokenizer
+from outdomain.features.encoders.loading import read_model, read_tokenizer, write
 from outdomain.stories.trie import Trie, merges, tries
 
 # Tokens in a pass. Attention over a merged row grows with its square, which a CPU feels first.
@@ -70,9 +70,7 @@ class LanguageModel:
         return cls(model.to(runtime.device()), tokenizer)
 
     def save(self, folder: Path) -> None:
-        with quiet():
-            self.model.save_pretrained(folder)
-            self.tokenizer.save_pretrained(folder)
+        write(self.model, self.tokenizer, folder)
 
     @property
     def device(self) -> torch.device:
