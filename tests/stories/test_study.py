@@ -127,3 +127,19 @@ def test_after_a_failure_the_report_marks_what_is_missing(study, tmp_path):
     assert "the collection new" in summary
     assert "the kl model's answers on careless" in summary
     assert table(folder, "scores").filter(collection="careless")["transfer"].is_null().all()
+
+
+@pytest.mark.parametrize("authored", [True, False])
+def test_collections_with_next_to_nothing_in_them_still_get_a_report(study, tmp_path, authored):
+    folder = shutil.copytree(study[0], tmp_path / "copy")
+    tables = {"blank": "1,,,2\n", "lone": "1,The hen ate corn.,Hens,3\n", "russian": "1,Жили дед и баба.,,\n"}
+    for name, rows in tables.items():
+        (folder / f"{name}.csv").write_text(f"id,story,prompt,score\n{rows}", encoding="utf-8")
+    collections = {name: {"data": f"{name}.csv", "ratings": "score"} for name in tables}
+    changes = {"collections": collections, "reference": "blank"} | ({} if authored else {"authored": None})
+    run(folder, study[1] | changes)
+    scores = table(folder, "scores").tail(3)
+    assert scores["quality"].is_null().to_list() == [True, False, True]
+    assert scores["notes"].null_count() == 0
+    assert ("transfer" in scores.columns) == authored
+    assert "Measures that are missing" in (folder / "results" / "report.html").read_text()
