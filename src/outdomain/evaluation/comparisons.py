@@ -57,7 +57,12 @@ def detectable(gap: Estimate, tests: int) -> float:
     return min(1.0, (gap.quantile(1 - ALPHA / tests / 2) + gap.quantile(POWER)) * gap.error)
 
 
+def against(estimates: Mapping[str, Estimate], baseline: Estimate) -> dict[str, float]:
+    """Each model's corrected p-value against a baseline."""
+    return holm({model: (own - baseline).p_value() for model, own in estimates.items()})
+
+
 def beating(estimates: Mapping[str, Estimate], baseline: Estimate) -> set[str]:
     """The models that are shown to be better than a baseline."""
-    adjusted = holm({model: (own - baseline).p_value() for model, own in estimates.items()})
+    adjusted = against(estimates, baseline)
     return {model for model, p in adjusted.items() if p < ALPHA and estimates[model].value > baseline.value}

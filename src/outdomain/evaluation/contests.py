@@ -12,7 +12,7 @@ import polars as pl
 from outdomain import tables
 from outdomain.corpora.duplicates import families
 from outdomain.corpora.text import fold as spelling
-from outdomain.evaluation.comparisons import Ranking, beating, rank
+from outdomain.evaluation.comparisons import Ranking, against, beating, rank
 from outdomain.evaluation.intervals import Estimate, estimate
 from outdomain.evaluation.metrics import METRICS, Metric, Outcomes, value
 from outdomain.evaluation.runs import Run, Task, read_runs
@@ -150,7 +150,17 @@ class Contest:
 
     @cached_property
     def ranking(self) -> Ranking:
-        return rank({name: entry.figures["accuracy"] for name, entry in self.entries.items()})
+        ranking = rank({name: entry.figures["accuracy"] for name, entry in self.entries.items()})
+        if ranking.leader in self._learners:
+            # One test decides whether the leader beats the majority class, or the verdict could say both.
+            p = against(self._learners, self.baseline)[ranking.leader]
+            ranking.p_values.update(dict.fromkeys(self.entries.keys() - self._learners.keys(), p))
+        return ranking
+
+    @cached_property
+    def _learners(self) -> dict[str, Estimate]:
+        entries = self.entries.items()
+        return {name: entry.figures["accuracy"] for name, entry in entries if not entry.is_baseline}
 
     @property
     def ranked(self) -> list[Entry]:
@@ -158,9 +168,8 @@ class Contest:
 
     @cached_property
     def no_better_than_baseline(self) -> list[str]:
-        learners = {entry.name: entry.figures["accuracy"] for entry in self.ranked if not entry.is_baseline}
-        better = beating(learners, self.baseline)
-        return [name for name in learners if name not in better]
+        better = beating(self._learners, self.baseline)
+        return [name for name in self.ranking.order if name in self._learners and name not in better]
 
     def metrics(self) -> Iterator[tuple[str, str, str, int, int, str, float, int]]:
         """Rows of `tables.METRICS`."""
