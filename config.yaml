@@ -3,9 +3,11 @@ tasks:
   tickets:
     data: resources/example/tickets.csv
     group: group
+    test_share: 0.35  # of so few sites, a fifth would be too few to compare models on
     also_test_on: [chats]
   chats:
     data: resources/example/chats.csv
+    test_share: 0.5
 models:
   majority:
   tfidf:

@@ -29,6 +29,7 @@ fi
 work=$2
 hostname localhost
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo # with 127.0.0.1 alone, glibc takes IPv4 for unconfigured and resolves nothing
 mkdir -p "$work"/{etc,state,spool} /run/munge
 mount --bind "$work/etc" /etc/slurm
 mount -t tmpfs -o mode=755 tmpfs /run/munge

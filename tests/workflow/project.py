@@ -37,7 +37,7 @@ class Project:
             *options,
         ]
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **output, **popen)
+        return subprocess.Popen(command, env=self.environment, **output, **{"cwd": self.folder} | popen)
 
     def run(self, *options, fails=False, **popen):
         process = self.start(*options, **popen)

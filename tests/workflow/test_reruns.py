@@ -81,7 +81,7 @@ def test_comments_cores_timestamps_and_lost_metadata_rerun_nothing(project):
     shutil.rmtree(project.folder / ".snakemake")
     for number, path in enumerate(sorted(project.folder.rglob("*"), reverse=True)):
         os.utime(path, (10**9 + number,) * 2)
-    output = project.run("--cores", "1")
+    output = project.run("--cores", "1", "--directory", str(project.folder), cwd=project.folder.parent)
     assert "Nothing to be done" in output and "kermit" in output and "report.html" in output
 
 

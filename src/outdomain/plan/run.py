@@ -40,7 +40,7 @@ class Run:
     def __init__(self, plan: Plan, snapshot: Path) -> None:
         self.plan, self.results, self._snapshot = plan, plan.results, snapshot
         self._lock: IO[str] | None = None
-        self._started = 0.0
+        self._started, self._workdir = 0.0, Path.cwd()
 
     @classmethod
     def from_config(cls, files: Sequence[Path], overrides: Mapping[str, Any], cluster: bool) -> "Run":
@@ -155,5 +155,6 @@ class Run:
             print(f"Results are in {Path(self.results).absolute()}: open report.html.", flush=True)
 
     def finish(self) -> None:
+        os.chdir(self._workdir)  # by now Snakemake has left its --directory
         if all(Path(target).exists() for target in self.plan.targets):
             self._summarise()
