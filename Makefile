@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
+BENCHMARKS := tree_encoding kermit_network reading verdict stories_speed transformer_prediction fine_tuning
 
 .PHONY: run test lint bench test-installed test-slurm
 
@@ -8,7 +9,7 @@ run: $(READY)
 	$(BIN)/snakemake --cores 8 --resources gpu=1
 
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadscope
 
 test-installed: $(READY)
 	$(BIN)/pytest -m installed
@@ -24,7 +25,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	set -e; for script in benchmarks/[!_]*.py; do echo "== $$script"; $(BIN)/python $$script; done
+	set -e; for name in $(BENCHMARKS); do echo "== $$name"; OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py; done
 
 $(READY): pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "outdomain needs Python 3.11 or newer: make PYTHON=...")'
