@@ -25,7 +25,8 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	set -e; for name in $(BENCHMARKS); do echo "== $$name"; OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py; done
+	$(BIN)/python -m pip install --quiet --constraint envs/requirements.txt --editable '.[bench]'
+	set -e; for name in $(BENCHMARKS); do echo "== $$name"; OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python benchmarks/$$name.py; done
 
 $(READY): pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "outdomain needs Python 3.11 or newer: make PYTHON=...")'

@@ -1,6 +1,5 @@
 """Reading a corpus, beside the stock ways: a CSV file by pandas and by polars, HTML pages by Beautiful Soup.
 
-    pip install pandas beautifulsoup4 lxml
     POLARS_MAX_THREADS=1 python benchmarks/reading.py [ROWS]
 
 Each way goes from the files to tidy texts with their labels. The stock ways are told the encoding, the
