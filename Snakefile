@@ -22,7 +22,9 @@ rule all:
 
 onstart:
     RUN.start(workflow.local_exec)
-    if workflow.local_exec:  # the limiter adds a timer for each finished job, until polling rivals the work
+    if (
+        workflow.local_exec
+    ):  # the limiter adds a timer for each finished job, until polling rivals the work
         workflow.scheduler.job_rate_limiter = None
 
 

@@ -12,10 +12,3 @@ tasks:
         url: https://raw.githubusercontent.com/PolyAI-LDN/task-specific-datasets/57ec275d8078af65b7731c2a98be812d844a6d6b/banking_data/test.csv
         sha256: "d12d6e3bc4c3103966ae786dc435913c0c563dfa328f5a3646d0e62cfeeb474d"
         local: banking77/test.csv
-models:
-  majority:
-  tfidf:
-  sbert:
-  minilm:
-  ensemble:
-seeds: [0]
