@@ -82,7 +82,8 @@ def main():
         found, seconds = timed(ours.encode_trees, trees, composition=name)
         error = np.abs(found - oracle).max()
         print(
-            f"{name}: {len(trees) / seconds:.0f} a second, {baseline / seconds:.1f}x; largest difference {error:.0e}"
+            f"{name}: {len(trees) / seconds:.0f} a second, {baseline / seconds:.1f}x; "
+            f"largest difference {error:.0e}"
         )
 
 

@@ -1,8 +1,8 @@
 """Starts local jobs as forks of one process that has already imported their libraries.
 
 Importing polars, torch and the like takes longer than most jobs. The server imports what a sort of job needed
-when that sort comes round a second time, so no import is wasted. It only imports, and never computes: no thread
-pool exists in it, which makes it safe to fork.
+when that sort comes round a second time, so no import is wasted. It only imports, and never computes: no
+thread pool exists in it, which makes it safe to fork.
 """
 
 import json
@@ -19,8 +19,8 @@ from typing import NoReturn
 
 from outdomain import runtime
 from outdomain.files import remove, write_text
-from outdomain.plan.handover import DECLINED
 from outdomain.jobs.runner import limit_threads, run_job
+from outdomain.plan.handover import DECLINED
 from outdomain.plan.job import Job
 from outdomain.plan.snapshot import Plan
 
