@@ -31,6 +31,10 @@ def wait_for(condition, seconds=120):
         time.sleep(0.05)
 
 
+def as_in_a_terminal():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell starts background commands with it ignored
+
+
 def alive(processes):
     return [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
 
@@ -39,12 +43,12 @@ def test_a_run_that_is_killed_again_and_again_ends_as_a_clean_one(project):
     clean, rng = project.metrics(), random.Random(0)
     shutil.rmtree(project.results)
     for stop, how in [(os.killpg, signal.SIGKILL), (os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)]:
-        process, jobs = project.start(start_new_session=True), rng.randint(2, 4)
+        process, jobs = project.start(start_new_session=True, preexec_fn=as_in_a_terminal), rng.randint(2, 3)
         for line in process.stdout:
             jobs -= ": done in " in line
             if not jobs:
                 break
-        time.sleep(rng.uniform(0.2, 1))
+        time.sleep(rng.uniform(0.05, 0.3))
         stop(process.pid, how)
         process.wait()
         assert not (project.results / "metrics.parquet").exists()
@@ -82,7 +86,7 @@ def test_writes_that_fail_leave_nothing_half_done(project):
     # Everything fits but these weights: as when the disk fills.
     full = project.run(fails=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
     assert "Error: train notes/wide/seed-0" in full
-    assert not list((project.results / "models" / "notes" / "wide").iterdir())
+    assert not list(project.results.glob("models/notes/wide/*"))
     project.run()
     assert project.metrics().filter(pl.col("model") != "wide").equals(clean)
     assert ("notes", "notes", "wide", 1) in project.accuracy()

@@ -4,6 +4,7 @@ import fcntl
 import logging
 import os
 import shlex
+import signal
 import socket
 import subprocess
 import sys
@@ -40,7 +41,7 @@ class Run:
     def __init__(self, plan: Plan, snapshot: Path) -> None:
         self.plan, self.results, self._snapshot = plan, plan.results, snapshot
         self._lock: IO[str] | None = None
-        self._started, self._workdir = 0.0, Path.cwd()
+        self._started, self._workdir, self._interrupted = 0.0, Path.cwd(), False
 
     @classmethod
     def from_config(cls, files: Sequence[Path], overrides: Mapping[str, Any], cluster: bool) -> "Run":
@@ -106,10 +107,16 @@ class Run:
         except OSError as error:
             raise _stop(f"cannot write to {self.results}: {error.strerror}.") from None
         os.environ.update({_SNAPSHOT: str(self._snapshot.absolute()), OWNER: socket.gethostname()})
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._interrupt)
         os.environ.pop(SERVER, None)
         if local and sys.platform == "linux":  # elsewhere, system libraries do not survive a fork
             with suppress(OSError):  # jobs then start afresh, which is only slower
                 self._start_server()
+
+    def _interrupt(self, *_: object) -> None:
+        self._interrupted = True  # Snakemake ends the same way on Ctrl-C as on a failed job
+        raise KeyboardInterrupt
 
     def _start_server(self) -> None:
         with socket.socket(socket.AF_UNIX) as listener:
@@ -137,6 +144,9 @@ class Run:
 
     def fail(self) -> None:
         """Report on what did finish, then say what did not, and why."""
+        if self._interrupted:
+            print("Interrupted. Run the same command again to go on.", file=sys.stderr)
+            return
         failures = self._failures()
         finished = any(job.done for job in self.plan.jobs.values() if job.output in self.plan.report.inputs)
         if (
