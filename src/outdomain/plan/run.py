@@ -154,8 +154,9 @@ class Run:
             and not self.plan.report.done
             and not any(self.plan.report.about in line for line in failures)
         ):
-            subprocess.run([*self.command(self.plan.report), "1", "--partial"], check=False)
-            self._summarise()
+            partial = subprocess.run([*self.command(self.plan.report), "1", "--partial"], check=False)
+            if partial.returncode == 0:  # else the summary on disk is an earlier run's
+                self._summarise()
         print(*failures, "Run the same command again to finish what is missing.", sep="\n", file=sys.stderr)
 
     def _summarise(self) -> None:
