@@ -23,11 +23,11 @@ import transformers
 from huggingface_hub import snapshot_download
 
 from outdomain import runtime
-from outdomain.classifiers.transformer import tuning
-from outdomain.classifiers.transformer.classifier import Labelled
-from outdomain.classifiers.transformer.loop import Schedule
-from outdomain.features.encoders.encoder import Encoder
+from outdomain.classifiers.learners.transformer import tuning
+from outdomain.classifiers.learners.transformer.classifier import Labelled
+from outdomain.classifiers.learners.transformer.loop import Schedule
 from outdomain.home import bundle
+from outdomain.neural.encoder import Encoder
 
 MAX_TOKENS = 256
 DARKNET = {"drugs": ("onion_drugs_legal", "onion_drugs_illegal"), "ebay": ("ebay", "onion_drugs_legal")}

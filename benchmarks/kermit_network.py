@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from outdomain.classifiers.descent import descend
+from outdomain.classifiers.learners.descent import descend
 from outdomain.classifiers.presets import PRESETS
 from outdomain.classifiers.settings import Network
 

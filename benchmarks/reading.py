@@ -19,9 +19,9 @@ import polars as pl
 from bs4 import BeautifulSoup
 
 from outdomain.corpora.pages import paragraphs
-from outdomain.corpora.reader import read_table
-from outdomain.corpora.text import read_text
 from outdomain.home import bundle
+from outdomain.tables.reader import read_table
+from outdomain.tables.text import read_text
 
 EXAMPLE = pl.read_csv(bundle() / "resources" / "example" / "tickets.csv")
 

@@ -13,8 +13,8 @@ import polars as pl
 from scipy import optimize, stats
 
 from outdomain import score_stories
-from outdomain.corpora.reader import read_table
-from outdomain.stories.quality import SCALES, Scale, quality
+from outdomain.stories.measures.quality import SCALES, Scale, quality
+from outdomain.tables.reader import read_table
 
 
 def report(name, scores):

@@ -17,20 +17,21 @@ import polars as pl
 import torch
 from transformers import AutoModelForCausalLM
 
-from outdomain.checkpoints import fetch
-from outdomain.features.encoders.loading import quiet
 from outdomain.features.settings import PIPELINE
 from outdomain.home import bundle
+from outdomain.neural.causal import LanguageModel
+from outdomain.neural.checkpoints import fetch
+from outdomain.neural.loading import quiet
 from outdomain.settings import Checkpoint
-from outdomain.stories import objects, quality
 from outdomain.stories.collection import prepare, read_collection
-from outdomain.stories.language_model import LanguageModel
-from outdomain.stories.measures import likelihood_measures
+from outdomain.stories.measures import quality
+from outdomain.stories.measures.measure import likelihood_measures
 from outdomain.stories.parse import parse
 from outdomain.stories.schemas import tuples_of
 from outdomain.stories.settings import LANGUAGE_MODEL, OBJECT_TOKENS, Collection, Tuning, Tuples
-from outdomain.stories.tuned import triples_of
-from outdomain.stories.tuning import tune
+from outdomain.stories.transfer import objects
+from outdomain.stories.transfer.tuned import triples_of
+from outdomain.stories.transfer.tuning import tune
 
 # On one thread of a CPU, processor time is the same measure, and other work on the machine cannot disturb it.
 ALONE = torch.get_num_threads() == 1 and not torch.cuda.is_available()

@@ -14,10 +14,10 @@ import transformers
 from fine_tuning import MAX_TOKENS, arguments, clock, corpus
 
 from outdomain import runtime
-from outdomain.classifiers.transformer.classifier import Labelled, probe
-from outdomain.classifiers.transformer.learner import Predictor
-from outdomain.features.encoders.encoder import Encoder
+from outdomain.classifiers.learners.transformer.classifier import Labelled, probe
+from outdomain.classifiers.learners.transformer.learner import Predictor
 from outdomain.features.rows import Rows
+from outdomain.neural.encoder import Encoder
 
 
 def stock_pipeline(folder, head, pooling):

@@ -23,8 +23,8 @@ from outdomain.corpora.documents import read_corpus
 from outdomain.corpora.duplicates import SIMILARITY, components, families
 from outdomain.corpora.settings import Corpus, Split
 from outdomain.corpora.split import split_documents
-from outdomain.evaluation.intervals import estimate
-from outdomain.evaluation.metrics import Outcomes
+from outdomain.stats.intervals import estimate
+from outdomain.stats.metrics import Outcomes
 
 WORDS = pl.Series([str(n).translate(str.maketrans("0123456789", "etaoinshrd")) for n in range(50_000)])
 

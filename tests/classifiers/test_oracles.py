@@ -10,16 +10,16 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.naive_bayes import BernoulliNB
 from sklearn.svm import SVC, LinearSVC
 
-from outdomain.classifiers import bayes, network, svm
-from outdomain.classifiers.calibration import calibration, softmax
-from outdomain.classifiers.descent import Perceptron, descend
-from outdomain.classifiers.ensemble import fit_weights
-from outdomain.classifiers.hinge import newton_svm
-from outdomain.classifiers.linear import Head
+from outdomain.classifiers.learners import bayes, network, svm
+from outdomain.classifiers.learners.calibration import calibration, softmax
+from outdomain.classifiers.learners.descent import Perceptron, descend
+from outdomain.classifiers.learners.ensemble import fit_weights
+from outdomain.classifiers.learners.hinge import newton_svm
+from outdomain.classifiers.learners.linear import Head
+from outdomain.classifiers.learners.tfidf import Vectoriser, count_terms
+from outdomain.classifiers.learners.views import apply_view, viewed
 from outdomain.classifiers.settings import Bayes, Descent, Network, Svm, Tfidf
-from outdomain.classifiers.tfidf import Vectoriser, count_terms
 from outdomain.classifiers.training import make_training
-from outdomain.classifiers.views import apply_view, viewed
 from outdomain.features.words import words
 
 

@@ -12,7 +12,7 @@ from toy import notes, write_csv
 
 from outdomain import load_model
 from outdomain.cli import predict
-from outdomain.corpora import delimited
+from outdomain.tables import delimited
 
 TEXTS = [text for text, _ in notes(12, seed=1)]
 

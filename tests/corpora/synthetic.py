@@ -1,9 +1,9 @@
-"""Made-up corpora, as `tables.DOCUMENTS`."""
+"""Made-up corpora, as `DOCUMENTS`."""
 
 import numpy as np
 import polars as pl
 
-from outdomain import tables
+from outdomain.corpora.schemas import DOCUMENTS
 
 
 def documents(texts, labels, groups=None, parts=None):
@@ -18,7 +18,7 @@ def documents(texts, labels, groups=None, parts=None):
         "place": [f"data.csv, line {number + 2}" for number in range(len(texts))],
         "tree": nothing,
     }
-    return pl.DataFrame(columns, schema=tables.DOCUMENTS)
+    return pl.DataFrame(columns, schema=DOCUMENTS)
 
 
 def word(number):

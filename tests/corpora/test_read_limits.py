@@ -7,10 +7,10 @@ import sys
 import openpyxl
 import pytest
 
-from outdomain.corpora import limits
 from outdomain.corpora.documents import read_corpus
 from outdomain.corpora.settings import Corpus
 from outdomain.errors import OutdomainError
+from outdomain.tables import limits
 
 
 def test_the_longest_text_is_read_and_a_longer_one_is_not(tmp_path):

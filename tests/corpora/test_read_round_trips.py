@@ -13,12 +13,12 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from outdomain.corpora import delimited, records
-from outdomain.corpora.reader import read_table
-from outdomain.corpora.settings import Reading
-from outdomain.corpora.text import tidy
-from outdomain.corpora.writer import write_table
 from outdomain.errors import OutdomainError
+from outdomain.tables import delimited, records
+from outdomain.tables.reader import read_table
+from outdomain.tables.settings import Reading
+from outdomain.tables.text import tidy
+from outdomain.tables.writer import write_table
 
 seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 

@@ -8,12 +8,12 @@ import openpyxl
 import polars as pl
 import pytest
 
-from outdomain import tables
-from outdomain.corpora import delimited, records
 from outdomain.corpora.documents import read_corpus, read_texts, write_documents
-from outdomain.corpora.reader import read_table, read_text
+from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import Corpus
 from outdomain.errors import OutdomainError
+from outdomain.tables import delimited, parquet, records
+from outdomain.tables.reader import read_table, read_text
 
 CLEAN = 'text,label\n"lid cracked, café closed",bad\n"a 12"" pipe",good\npump – loud,bad\n'
 ROWS = [("lid cracked, café closed", "bad"), ('a 12" pipe', "good"), ("pump – loud", "bad")]
@@ -32,7 +32,7 @@ def save(tmp_path):
 def read(save):
     def rows_and_findings(content, name="data.csv", **settings):
         documents, findings = read_corpus(Corpus(data=save(content, name), **settings))
-        assert documents.schema == tables.DOCUMENTS
+        assert documents.schema == DOCUMENTS
         return documents.select("text", "label").rows(), findings
 
     return rows_and_findings
@@ -285,13 +285,13 @@ def test_parts_share_the_training_spelling_of_labels(save, tmp_path):
     write_documents(
         Corpus(data={"test": test, "train": train}), out := tmp_path / "out" / "documents.parquet"
     )
-    assert tables.read(out, ["id", "label", "part"]).rows() == [
+    assert parquet.read(out, ["id", "label", "part"]).rows() == [
         ("train/1", "1", "train"),
         ("train/2", "0", "train"),
         ("test/1", "1", "test"),
         ("test/2", "1", "test"),
     ]
-    assert json.loads(tables.read_metadata(out)["reading"])["merged"] == {"1": ["1.0"]}
+    assert json.loads(parquet.read_metadata(out)["reading"])["merged"] == {"1": ["1.0"]}
 
 
 def test_groups_trees_and_duplicates(save):

@@ -7,8 +7,8 @@ import pytest
 from corpora.synthetic import corpus, documents, sentences, word
 from pydantic import ValidationError
 
-from outdomain import tables
 from outdomain.corpora.documents import read_corpus
+from outdomain.corpora.schemas import SPLITS
 from outdomain.corpora.settings import Corpus, Split
 from outdomain.corpora.split import split_documents
 from outdomain.errors import OutdomainError
@@ -52,7 +52,7 @@ def test_shuffled_has_the_sizes_of_the_darknet_paper():
     split = parts(docs, kind="shuffled", test_share=0.1, dev_share=0.1)
     assert sizes(split) == [924, 103, 115]
     assert sorted(split.filter(part="test")["label"].value_counts()["count"]) == [57, 58]
-    assert split_documents(docs, Split()).schema == tables.SPLITS
+    assert split_documents(docs, Split()).schema == SPLITS
 
 
 @pytest.mark.parametrize("kind", ["shuffled", "grouped"])

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import norm
 
-from outdomain.evaluation.comparisons import rank
-from outdomain.evaluation.intervals import estimate
-from outdomain.evaluation.metrics import METRICS, Outcomes
+from outdomain.stats.comparisons import rank
+from outdomain.stats.intervals import estimate
+from outdomain.stats.metrics import METRICS, Outcomes
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@ from corpora.synthetic import corpus, documents, sentences
 from report.made_up import Builder, constant, skilled
 from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
 
-from outdomain import tables
+from outdomain.classifiers.evaluation import mistakes
+from outdomain.classifiers.evaluation.choice import recommend
+from outdomain.classifiers.evaluation.contests import metrics_table, read_study
+from outdomain.classifiers.schemas import METRICS, PREDICTIONS
+from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import Split
-from outdomain.evaluation import mistakes
-from outdomain.evaluation.choice import recommend
-from outdomain.evaluation.contests import metrics_table, read_study
+from outdomain.tables import parquet
 
 
 def contests(builder):
@@ -16,8 +18,8 @@ def contests(builder):
 
 
 def answers(builder, run):
-    documents = tables.read(builder.tasks[run.test].documents, ["id", "label"])
-    return tables.read(run.predictions).filter(part="test").join(documents, on="id")
+    documents = parquet.read(builder.tasks[run.test].documents, ["id", "label"])
+    return parquet.read(run.predictions).filter(part="test").join(documents, on="id")
 
 
 def test_metrics_are_those_of_the_test_rows_in_each_file(tmp_path):
@@ -25,7 +27,7 @@ def test_metrics_are_those_of_the_test_rows_in_each_file(tmp_path):
     builder.model("t", "m", skilled(0.7, dev=1), seeds=(0, 1))
     [contest] = contests(builder)
     metrics = metrics_table([contest])
-    assert metrics.schema == tables.METRICS
+    assert metrics.schema == METRICS
     for run in builder.runs:
         rows, own = answers(builder, run), metrics.filter(seed=run.seed, fold=run.fold)
         assert own.filter(metric="accuracy").row(0)[-2:] == (
@@ -83,7 +85,7 @@ def test_the_choice_follows_development_rows_whatever_the_test_labels(tmp_path):
         pl.col("id").is_in(builder.parts["t"][0, "test"]["id"].to_list()),
     )
     flipped = pl.when(tested).then(pl.col("label").replace({"a": "b", "b": "a"})).otherwise("label")
-    tables.write(tables.read(path).with_columns(flipped), path, tables.DOCUMENTS)
+    parquet.write(parquet.read(path).with_columns(flipped), path, DOCUMENTS)
     [after] = contests(builder)
 
     assert (before.ranking.leader, after.ranking.leader) == ("lucky", "majority")
@@ -99,8 +101,8 @@ def test_log_loss_breaks_a_tie(tmp_path):
         .model("t", "b", skilled(1))
     )
     path = builder.runs[1].predictions
-    sharp = tables.read(path).with_columns(pl.col("scores").list.eval(pl.element().round()))
-    tables.write(sharp, path, tables.PREDICTIONS, {"card": tables.read_metadata(path)["card"]})
+    sharp = parquet.read(path).with_columns(pl.col("scores").list.eval(pl.element().round()))
+    parquet.write(sharp, path, PREDICTIONS, {"card": parquet.read_metadata(path)["card"]})
     assert recommend(contests(builder)[0]).entry.name == "b"
 
 

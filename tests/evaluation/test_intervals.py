@@ -6,9 +6,9 @@ from evaluation.simulation import WORLDS
 from scipy import stats
 from sklearn.metrics import f1_score, recall_score
 
-from outdomain.evaluation.comparisons import beating, holm, rank
-from outdomain.evaluation.intervals import estimate
-from outdomain.evaluation.metrics import Outcomes
+from outdomain.stats.comparisons import beating, holm, rank
+from outdomain.stats.intervals import estimate
+from outdomain.stats.metrics import Outcomes
 
 
 def run(right, units=None, seed=0, fold=0):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as oracle
 
-from outdomain.evaluation.metrics import METRICS, Outcomes, confusions, deviations, value
+from outdomain.stats.metrics import METRICS, Outcomes, confusions, deviations, value
 
 
 def outcomes(truth, predicted, units=None):

@@ -2,9 +2,9 @@ import numpy as np
 import polars as pl
 from corpora.synthetic import documents, sentences, word
 
+from outdomain.classifiers.evaluation.optimism import optimism_gap
 from outdomain.corpora.settings import Split
 from outdomain.corpora.split import split_documents
-from outdomain.evaluation.optimism import optimism_gap
 
 
 def sites(signal):

@@ -5,13 +5,14 @@ import zlib
 import numpy as np
 import polars as pl
 
-from outdomain import tables
 from outdomain.classifiers.card import Card
+from outdomain.classifiers.evaluation.optimism import optimism_gap
+from outdomain.classifiers.evaluation.study import RunFiles, Study, TaskFiles
 from outdomain.classifiers.prediction import write_scores
 from outdomain.corpora.audit import audit
+from outdomain.corpora.schemas import DOCUMENTS, SPLITS
 from outdomain.corpora.split import split_documents
-from outdomain.evaluation.optimism import optimism_gap
-from outdomain.evaluation.study import RunFiles, Study, TaskFiles
+from outdomain.tables import parquet
 
 
 def skilled(accuracy, dev=None):
@@ -41,8 +42,8 @@ class Builder:
             key: self.folder / "work" / name / key for key in ("documents", "split", "audit", "optimism")
         }
         split = split_documents(documents, settings)
-        tables.write(documents, paths["documents"], tables.DOCUMENTS)
-        tables.write(split, paths["split"], tables.SPLITS)
+        parquet.write(documents, paths["documents"], DOCUMENTS)
+        parquet.write(split, paths["split"], SPLITS)
         paths["audit"].write_text(audit(documents, split).model_dump_json(), encoding="utf-8")
         if optimism:
             paths["optimism"].write_text(optimism_gap(documents, split, settings).model_dump_json())

@@ -10,12 +10,12 @@ from report import browser
 from report.made_up import Builder, constant, skilled
 from selectolax.lexbor import LexborHTMLParser
 
-from outdomain import tables
+from outdomain.classifiers.report.results import write_results
 from outdomain.corpora.settings import Split
 from outdomain.report.exports import write_table
 from outdomain.report.parts import Figure, Note, Section, Table
-from outdomain.report.results import write_results
 from outdomain.report.settings import Report
+from outdomain.tables import parquet
 
 MARKUP = '<img src="missing.png" onerror="document.title=1"><script>document.title=2</script>'
 LABELS = ["<b>$x^$ & 50%|_\x1b", "=1+1"]
@@ -78,7 +78,7 @@ def results(tmp_path_factory):
 
 def test_the_terminal_shows_the_table_the_methods_and_the_verdicts(results):
     said = summary(results)
-    accuracy = tables.read(results / "metrics.parquet").filter(test="home", model="good", metric="accuracy")[
+    accuracy = parquet.read(results / "metrics.parquet").filter(test="home", model="good", metric="accuracy")[
         "value"
     ]
     assert f"good {100 * accuracy.mean():.1f} ±{100 * accuracy.std():.1f} *" in said
@@ -109,7 +109,7 @@ def test_a_collapsed_model_is_flagged_wherever_its_mean_is_shown(results):
     for name in ("home-intervals", "home-cost"):
         assert "stuck (collapsed in 2 of 2 runs)" in (results / "figures" / f"{name}.svg").read_text("utf-8")
     assert (
-        tables.read(results / "metrics.parquet").filter(metric="collapsed", value=1)["model"].unique().item()
+        parquet.read(results / "metrics.parquet").filter(metric="collapsed", value=1)["model"].unique().item()
         == "stuck"
     )
 
@@ -193,11 +193,11 @@ def test_what_is_missing_is_marked_and_what_is_removed_is_gone(tmp_path):
     assert "failed missing" in said
     assert "'broken' could not be read or split" in said
     assert [row["Standing"] for row in table(tmp_path, "kept-leaderboard")][-1] == "missing"
-    assert set(tables.read(tmp_path / "metrics.parquet")["model"]) == {"whole", "partial"}
+    assert set(parquet.read(tmp_path / "metrics.parquet")["model"]) == {"whole", "partial"}
 
     write_results(None, STORIES, Report(), tmp_path)
     assert {path.stem for path in [*tmp_path.glob("tables/*"), *tmp_path.glob("figures/*")]} == {"tales"}
-    assert tables.read(tmp_path / "metrics.parquet").is_empty()
+    assert parquet.read(tmp_path / "metrics.parquet").is_empty()
     assert "kept" not in summary(tmp_path)
 
 
@@ -231,7 +231,7 @@ def test_one_collapsed_seed_on_a_tiny_test_set_with_a_megabyte_text(tmp_path):
     docs = documents(texts, "ab" * 5 + "aaabb", parts=["train"] * 10 + ["test"] * 5)
     builder = Builder(tmp_path).task("t", docs, Split(kind="given"), optimism=True)
     folder = written(builder.model("t", "m", skilled(1), [0]).model("t", "m", constant, [1]))
-    figures = dict(tables.read(folder / "metrics.parquet").filter(seed=1).select("metric", "value").rows())
+    figures = dict(parquet.read(folder / "metrics.parquet").filter(seed=1).select("metric", "value").rows())
     assert (figures["accuracy"], figures["macro_f1"], figures["collapsed"]) == (0.6, 0.375, 1)
     assert "m (collapsed in 1 of 2 runs) has 80.0% accuracy" in summary(folder)
     assert "80.0 ±28.3 †" in summary(folder)

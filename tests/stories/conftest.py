@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from stories import tiny
 
-from outdomain.checkpoints import fetch
+from outdomain.neural.causal import LanguageModel
+from outdomain.neural.checkpoints import fetch
 from outdomain.settings import Checkpoint
-from outdomain.stories.language_model import LanguageModel
 
 
 @pytest.fixture(scope="session")

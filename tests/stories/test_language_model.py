@@ -8,11 +8,11 @@ from stories import tiny
 from transformers import AutoModelForCausalLM
 
 from outdomain.errors import OutdomainError
-from outdomain.stories import objects
+from outdomain.neural.causal import Example, LanguageModel
 from outdomain.stories.generate import generate, write
-from outdomain.stories.language_model import Example, LanguageModel
-from outdomain.stories.measures import likelihood_measures
+from outdomain.stories.measures.measure import likelihood_measures
 from outdomain.stories.settings import Generation
+from outdomain.stories.transfer import objects
 
 
 def sequences(count, seed):

@@ -7,17 +7,17 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from outdomain import OutdomainError, score_stories
-from outdomain.checkpoints import fetch
-from outdomain.corpora import limits
 from outdomain.features.settings import PIPELINE
 from outdomain.home import bundle
-from outdomain.stories import quality
+from outdomain.neural.checkpoints import fetch
 from outdomain.stories.collection import prepare
+from outdomain.stories.measures import quality
 from outdomain.stories.parse import parse
 from outdomain.stories.schemas import TRANSFER, tuples_of
 from outdomain.stories.settings import Tuning, Tuples
-from outdomain.stories.transfer import Answerer
-from outdomain.stories.tuned import CARD, Recipe, read_card, tune_and_save
+from outdomain.stories.transfer.answers import Answerer
+from outdomain.stories.transfer.tuned import CARD, Recipe, read_card, tune_and_save
+from outdomain.tables import limits
 
 TALES = [path.read_text() for path in sorted((bundle() / "resources/example/stories/tales").iterdir())]
 STORY = [

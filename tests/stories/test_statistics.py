@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from outdomain.evaluation.stories_statistics import difference, mean
+from outdomain.stats.means import difference, mean
 
 RANDOM = np.random.default_rng(0)
 

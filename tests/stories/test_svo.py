@@ -2,7 +2,7 @@ import pytest
 
 from outdomain.features.pipelines import load_pipeline
 from outdomain.features.settings import PIPELINE
-from outdomain.features.svo import triples
+from outdomain.stories.svo import triples
 
 
 def found(text, **options):

@@ -7,12 +7,12 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist, jensenshannon
 from scipy.stats import entropy
 
-from outdomain.features.svo import Triple
-from outdomain.stories import losses, objects
-from outdomain.stories.language_model import LanguageModel
+from outdomain.neural.causal import LanguageModel
 from outdomain.stories.settings import Tuning
-from outdomain.stories.transfer import other_contexts
-from outdomain.stories.tuning import token_losses, tune
+from outdomain.stories.svo import Triple
+from outdomain.stories.transfer import losses, objects
+from outdomain.stories.transfer.answers import other_contexts
+from outdomain.stories.transfer.tuning import token_losses, tune
 
 PREDICTED, OTHER, FIRST = [0.5, 0.25, 0.25], [0.1, 0.6, 0.3], torch.tensor([0])
 LOGS = torch.tensor([PREDICTED]).log()

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 
-from outdomain.evaluation.stories import Results
-from outdomain.evaluation.stories_comparisons import comparisons, summary
-from outdomain.report.stories_verdicts import verdicts
+from outdomain.stories.evaluation.comparisons import comparisons, summary
+from outdomain.stories.evaluation.results import Results
+from outdomain.stories.report.verdicts import verdicts
 
 NOISE = np.random.default_rng(0).normal(0, 0.01, (9, 12))
 WORDS = np.linspace(100, 400, 12)

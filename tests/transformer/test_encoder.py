@@ -10,11 +10,11 @@ from safetensors.torch import load_file, save_file
 
 from outdomain.errors import OutdomainError
 from outdomain.features.embeddings import embed
-from outdomain.features.encoders.batches import FILLER, Batch, by_length, in_bins, within_budget
-from outdomain.features.encoders.dropout import Dropout
-from outdomain.features.encoders.encoder import Encoder
-from outdomain.features.encoders.tokens import Tokens
 from outdomain.features.settings import Embeddings
+from outdomain.neural.batches import FILLER, Batch, by_length, in_bins, within_budget
+from outdomain.neural.dropout import Dropout
+from outdomain.neural.encoder import Encoder
+from outdomain.neural.tokens import Tokens
 
 
 def embedded(texts, folder, **options):

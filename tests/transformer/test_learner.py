@@ -10,8 +10,8 @@ import transformers
 from pydantic import ValidationError
 
 from outdomain.classifiers.base import Examples, Training
-from outdomain.classifiers.transformer import learner, loop, tuning
-from outdomain.classifiers.transformer.settings import Transformer
+from outdomain.classifiers.learners.transformer import learner, loop, tuning
+from outdomain.classifiers.learners.transformer.settings import Transformer
 from outdomain.errors import OutdomainError
 from outdomain.features.rows import Rows
 

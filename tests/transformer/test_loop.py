@@ -13,14 +13,14 @@ from safetensors.torch import load_file
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 
-from outdomain.classifiers.transformer import loop
-from outdomain.classifiers.transformer.classifier import Classification, Head, Labelled, probe
-from outdomain.classifiers.transformer.graphs import Replayed
-from outdomain.classifiers.transformer.loop import History, Planner, Schedule, Updater, train
-from outdomain.classifiers.transformer.masking import MaskedModel, Masking
-from outdomain.classifiers.transformer.vocabulary import only_used_words
+from outdomain.classifiers.learners.transformer import loop
+from outdomain.classifiers.learners.transformer.classifier import Classification, Head, Labelled, probe
+from outdomain.classifiers.learners.transformer.graphs import Replayed
+from outdomain.classifiers.learners.transformer.loop import History, Planner, Schedule, Updater, train
+from outdomain.classifiers.learners.transformer.masking import MaskedModel, Masking
+from outdomain.classifiers.learners.transformer.vocabulary import only_used_words
 from outdomain.errors import OutdomainError
-from outdomain.features.encoders.encoder import Encoder
+from outdomain.neural.encoder import Encoder
 
 ROWS = np.arange(16)
 

@@ -14,7 +14,7 @@ from outdomain.jobs.runner import claim_gpu
 
 WAITS = """
 import pathlib, time
-from outdomain.classifiers.majority import load, fit as count
+from outdomain.classifiers.learners.majority import load, fit as count
 
 def fit(settings, training, seed, folder):
     pathlib.Path("started").touch()

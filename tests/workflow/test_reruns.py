@@ -97,7 +97,7 @@ def test_data_replaced_by_an_older_file_reruns_all_that_depends_on_it(project):
     [
         ("features/trees.py", "# a remark\n", None),
         ("features/bleach.py", "EDITED = 1\n", ["bleach notes", *runs("bleach/seed-0")]),
-        ("classifiers/descent.py", "EDITED = 1\n", runs(*seeds("kermit", "ensemble"))),
+        ("classifiers/learners/descent.py", "EDITED = 1\n", runs(*seeds("kermit", "ensemble"))),
         ("report/page.css", "p {}\n", []),
     ],
 )

@@ -1,1 +1,1 @@
-"""The learners, one module a kind, and the saved model that wraps them."""
+"""The classification study: learners, the saved model, their evaluation and its report."""

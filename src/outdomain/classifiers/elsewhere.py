@@ -8,9 +8,9 @@ import polars as pl
 from outdomain import __version__
 from outdomain.classifiers.card import Card
 from outdomain.corpora.masking import mask
-from outdomain.corpora.reader import read_table
-from outdomain.corpora.text import fold
 from outdomain.errors import OutdomainError, suggest
+from outdomain.tables.reader import read_table
+from outdomain.tables.text import fold
 
 
 def match_predictions(

@@ -1,7 +1,21 @@
 """What the workflow asks of a learner's settings."""
 
+from pathlib import Path
+from typing import Self
+
 from outdomain.features.settings import Feature
-from outdomain.settings import Settings
+from outdomain.settings import Checkpoint, Settings, Source
+
+
+class Adaptation(Settings):
+    """All that decides an adapted checkpoint, apart from the task's training text."""
+
+    checkpoint: Checkpoint
+    max_tokens: int
+    unlabelled: tuple[Source, ...]
+    epochs: int | None
+    batch_size: int | None
+    learning_rate: float | None
 
 
 class Kind(Settings):
@@ -10,7 +24,7 @@ class Kind(Settings):
     @property
     def module(self) -> str:
         """The dotted name of the module that has `fit` and `load`."""
-        return f"outdomain.classifiers.{self.model_dump(include={'kind'})['kind']}"
+        return f"outdomain.classifiers.learners.{self.model_dump(include={'kind'})['kind']}"
 
     @property
     def seeded(self) -> bool:
@@ -25,3 +39,37 @@ class Kind(Settings):
     def features(self) -> list[Feature]:
         """The features that the learner reads, for the workflow to compute ahead."""
         return []
+
+    def checkpoints(self) -> list[Checkpoint]:
+        """The checkpoints that it loads, for the workflow to fetch ahead."""
+        return []
+
+    def adaptation(self) -> Adaptation | None:
+        """How its checkpoint is first adapted to the training text, if it is."""
+        return None
+
+    def built_on(self) -> tuple[str, ...]:
+        """The names of the models that it combines."""
+        return ()
+
+    def given_predictions(self) -> dict[str, Path]:
+        """For a model that was trained by another tool: its table of predictions for each task."""
+        return {}
+
+    def with_given_trees(self) -> Self:
+        """These settings for a corpus that has its own column of trees."""
+        return self
+
+    @property
+    def reads_trees(self) -> bool:
+        return False
+
+    @property
+    def needs_gpu(self) -> bool:
+        """Whether training and prediction run a transformer, for which they ask for a GPU."""
+        return False
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether it ignores the text."""
+        return False

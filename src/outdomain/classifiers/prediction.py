@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outdomain import tables
 from outdomain.classifiers.card import Card
 from outdomain.classifiers.saved import held_out_scores, load_model
+from outdomain.classifiers.schemas import PREDICTIONS
 from outdomain.features.rows import Rows, Stored
+from outdomain.tables import parquet
 
 
 def write_scores(
@@ -33,7 +34,7 @@ def write_scores(
         for part, (documents, scores) in parts.items()
     ]
     metadata = {"card": card.model_dump_json(), "seconds": str(seconds), "truncated": str(truncated)}
-    tables.write(pl.concat(frames), path, tables.PREDICTIONS, metadata)
+    parquet.write(pl.concat(frames), path, PREDICTIONS, metadata)
 
 
 def write_predictions(

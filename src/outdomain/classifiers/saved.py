@@ -17,10 +17,10 @@ from outdomain.classifiers.card import FORMAT, Card
 from outdomain.classifiers.kind import Kind
 from outdomain.classifiers.settings import LEARNER, Own
 from outdomain.corpora.masking import mask
-from outdomain.corpora.text import tidy
 from outdomain.errors import OutdomainError
 from outdomain.features.rows import CHUNK, Rows
 from outdomain.files import files_under, sha256
+from outdomain.tables.text import tidy
 
 CARD = "model.json"
 HELD_OUT = "held_out.safetensors"

@@ -1,12 +1,12 @@
 """The settings of each kind of learner. Model names are presets over these: see presets.py."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, TypeAdapter, model_validator
 
 from outdomain.classifiers.kind import Kind
-from outdomain.classifiers.transformer.settings import Transformer
+from outdomain.classifiers.learners.transformer.settings import Transformer
 from outdomain.features.settings import PIPELINE, Bleached, Embeddings, Feature, Parses, Trees, Vectors
 from outdomain.settings import Checkpoint, LocalPath, NameOrPath, Settings
 
@@ -19,6 +19,10 @@ class Majority(Kind):
     @property
     def method(self) -> str:
         return "the commonest training class"
+
+    @property
+    def is_baseline(self) -> bool:
+        return True
 
 
 class _OnView(Kind):
@@ -124,6 +128,14 @@ class Network(Kind, Descent):
     def features(self) -> list[Feature]:
         return [feature for feature in (self.vectors, self.trees) if feature]
 
+    @property
+    def reads_trees(self) -> bool:
+        return self.trees is not None
+
+    def with_given_trees(self) -> Self:
+        trees = self.trees and self.trees.model_copy(update={"parser": None})
+        return self.model_copy(update={"trees": trees})
+
 
 class Frozen(Kind):
     """A linear head on a frozen encoder. The `short` schedule is 5 epochs at 3e-5, far from convergence."""
@@ -159,6 +171,9 @@ class Frozen(Kind):
     def features(self) -> list[Feature]:
         return [self.embeddings]
 
+    def checkpoints(self) -> list[Checkpoint]:
+        return [self.checkpoint]
+
 
 class Ensemble(Kind):
     kind: Literal["ensemble"] = "ensemble"
@@ -167,6 +182,9 @@ class Ensemble(Kind):
     @property
     def method(self) -> str:
         return f"weighted pool of {', '.join(self.members)}"
+
+    def built_on(self) -> tuple[str, ...]:
+        return self.members
 
 
 class Own(Kind):
@@ -201,6 +219,9 @@ class Elsewhere(Kind):
     @property
     def method(self) -> str:
         return "predictions made elsewhere"
+
+    def given_predictions(self) -> dict[str, Path]:
+        return self.predictions
 
 
 Learner = Annotated[

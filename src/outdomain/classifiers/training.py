@@ -9,8 +9,7 @@ import numpy as np
 import polars as pl
 from safetensors.numpy import save_file
 
-from outdomain import __version__, tables
-from outdomain.checkpoints import fetch
+from outdomain import __version__
 from outdomain.classifiers.base import Examples, Training
 from outdomain.classifiers.card import Card
 from outdomain.classifiers.kind import Kind
@@ -18,18 +17,20 @@ from outdomain.classifiers.saved import CARD, HELD_OUT, Model, learner_module, r
 from outdomain.errors import OutdomainError
 from outdomain.features.rows import Rows, Stored
 from outdomain.files import files_under, sha256
+from outdomain.neural.checkpoints import fetch
+from outdomain.tables import parquet
 
 
 def fold_rows(documents: Path, split: Path, fold: int | None, part: str) -> pl.DataFrame:
     """The documents in one part of a fold (of any fold, if None), in corpus order."""
-    chosen = tables.read(split).filter(pl.col("part") == part)
+    chosen = parquet.read(split).filter(pl.col("part") == part)
     if fold is not None:
         chosen = chosen.filter(pl.col("fold") == fold)
-    return tables.read(documents).join(chosen, "id", "semi", maintain_order="left")
+    return parquet.read(documents).join(chosen, "id", "semi", maintain_order="left")
 
 
 def was_masked(documents: Path) -> bool:
-    return bool(json.loads(tables.read_metadata(documents)["reading"])["masked"])
+    return bool(json.loads(parquet.read_metadata(documents)["reading"])["masked"])
 
 
 def training_rows(documents: Path, split: Path, fold: int) -> tuple[pl.DataFrame, pl.DataFrame]:

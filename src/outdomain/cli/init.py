@@ -13,14 +13,15 @@ import yaml
 from outdomain.cli.inspect import first_table, undecided
 from outdomain.cli.options import existing, speaking_of_options, tell, validated
 from outdomain.corpora.documents import check_classes, read_corpus
-from outdomain.corpora.findings import listed
 from outdomain.corpora.propose import propose
-from outdomain.corpora.reader import is_table, read_table
-from outdomain.corpora.settings import Corpus, Parts, Reading
-from outdomain.corpora.text import shown
+from outdomain.corpora.settings import Corpus, Parts
 from outdomain.errors import OutdomainError
 from outdomain.files import atomic
 from outdomain.home import bundle, study_file
+from outdomain.tables.findings import listed
+from outdomain.tables.reader import is_table, read_table
+from outdomain.tables.settings import Reading
+from outdomain.tables.text import shown
 
 _TRAIN = re.compile(r"(?<![a-z])train(?![a-z])", re.IGNORECASE)
 

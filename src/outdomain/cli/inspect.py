@@ -8,14 +8,14 @@ from typing import Any
 
 from outdomain.cli.options import as_options, existing, printable, speaking_of_options, validated
 from outdomain.corpora.audit import audit
-from outdomain.corpora.audit_findings import counted
 from outdomain.corpora.documents import read_corpus
-from outdomain.corpora.findings import listed
 from outdomain.corpora.propose import Proposal, propose
 from outdomain.corpora.settings import Corpus, Parts
 from outdomain.errors import OutdomainError
 from outdomain.stories.collection import read_collection, read_prompts
 from outdomain.stories.settings import Collection
+from outdomain.tables.findings import listed
+from outdomain.wording import counted
 
 _CLASSES_SHOWN = 20
 

@@ -11,14 +11,14 @@ import polars as pl
 from outdomain.classifiers.saved import Model, load_model, read_card
 from outdomain.cli.options import existing, speaking_of_options, tell, validated
 from outdomain.corpora.documents import read_folder
-from outdomain.corpora.findings import Findings, listed
-from outdomain.corpora.grid import LINE, Scan
-from outdomain.corpora.header import find_column, match_column, text_column
-from outdomain.corpora.reader import batches, blank_columns, tidy_texts
-from outdomain.corpora.settings import Reading
-from outdomain.corpora.text import shown
-from outdomain.corpora.writer import check_output, write_table
 from outdomain.runtime import progress
+from outdomain.tables.findings import Findings, listed
+from outdomain.tables.grid import LINE, Scan
+from outdomain.tables.header import find_column, match_column, text_column
+from outdomain.tables.reader import batches, blank_columns, tidy_texts
+from outdomain.tables.settings import Reading
+from outdomain.tables.text import shown
+from outdomain.tables.writer import check_output, write_table
 
 _ROWS = 2048  # scored and written at a time
 

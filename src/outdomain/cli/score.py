@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from outdomain.cli.options import existing, speaking_of_options, validated
-from outdomain.corpora.writer import check_output, write_table
 from outdomain.stories.collection import read_collection
 from outdomain.stories.settings import Collection
+from outdomain.tables.writer import check_output, write_table
 
 
 def score_file(file: Path, output: Path, options: dict[str, Any], models: dict[str, Any]) -> None:

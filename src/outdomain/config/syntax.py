@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import yaml
 
-from outdomain.corpora.text import read_text
 from outdomain.errors import OutdomainError
+from outdomain.tables.text import read_text
 
 MOST_BYTES = 1_000_000
 MOST_VALUES = 100_000  # once aliases are expanded

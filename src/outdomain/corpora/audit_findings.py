@@ -1,20 +1,10 @@
 """An audit's findings, as data and as sentences."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-
-def series(names: Iterable[str], most: int = 6) -> str:
-    """`a, b and c`, cut short after `most` names."""
-    shown = list(names)
-    if len(shown) > most:
-        shown = [*shown[:most], f"{len(shown) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+from outdomain.wording import counted, series
 
 
 class Distance(BaseModel):

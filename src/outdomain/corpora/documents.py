@@ -7,13 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from outdomain import tables
-from outdomain.corpora import limits, pages
-from outdomain.corpora.delimited import read_lines
-from outdomain.corpora.findings import PLACES_KEPT, Findings
+from outdomain.corpora import pages
 from outdomain.corpora.folders import HTML_SUFFIXES, File, class_files, data_files, list_files
-from outdomain.corpora.grid import Scan
-from outdomain.corpora.header import text_column
 from outdomain.corpora.labels import (
     SPREADSHEET_ERRORS,
     check_count,
@@ -24,14 +19,21 @@ from outdomain.corpora.labels import (
     totals_row,
 )
 from outdomain.corpora.masking import mask
-from outdomain.corpora.reader import batches, collect, is_table, read_table, tidy_texts
-from outdomain.corpora.settings import Classes, Corpus, Parts, Reading
-from outdomain.corpora.text import read_text, shown, suffix
+from outdomain.corpora.schemas import DOCUMENTS
+from outdomain.corpora.settings import Classes, Corpus, Parts
 from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
 from outdomain.settings import Download
+from outdomain.tables import limits, parquet
+from outdomain.tables.delimited import read_lines
+from outdomain.tables.findings import PLACES_KEPT, Findings
+from outdomain.tables.grid import Scan
+from outdomain.tables.header import text_column
+from outdomain.tables.reader import batches, collect, is_table, read_table, tidy_texts
+from outdomain.tables.settings import Reading
+from outdomain.tables.text import read_text, shown, suffix
 
-_ROWS = pl.Schema({name: dtype for name, dtype in tables.DOCUMENTS.items() if name != "text_id"})
+_ROWS = pl.Schema({name: dtype for name, dtype in DOCUMENTS.items() if name != "text_id"})
 
 
 @dataclass
@@ -167,7 +169,7 @@ def _names(corpus: Corpus) -> str:
 
 
 def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, Findings]:
-    """A corpus's documents, in the schema `tables.DOCUMENTS`, and what was found on the way."""
+    """A corpus's documents, in the schema `DOCUMENTS`, and what was found on the way."""
     reader, data = _Reader(corpus), corpus.data
     findings = reader.findings
     parts = (
@@ -226,7 +228,7 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, Findings]:
         paged = pl.col("group").is_not_null()
         frame = pl.concat([frame.filter(~paged), reader.without_copies(frame.filter(paged))])
     ids = pl.Series(text_ids(frame["text"].to_list(), frame["tree"].to_list()), dtype=pl.String)
-    return frame.with_columns(text_id=ids).select(tables.DOCUMENTS.names()), findings
+    return frame.with_columns(text_id=ids).select(DOCUMENTS.names()), findings
 
 
 def check_classes(documents: pl.DataFrame, corpus: Corpus) -> None:
@@ -239,7 +241,7 @@ def write_documents(corpus: Corpus, path: Path | str) -> Findings:
     """Write the documents as parquet, with the findings as JSON under the metadata key `reading`."""
     frame, findings = read_corpus(corpus)
     check_classes(frame, corpus)
-    tables.write(frame, path, tables.DOCUMENTS, {"reading": findings.model_dump_json()})
+    parquet.write(frame, path, DOCUMENTS, {"reading": findings.model_dump_json()})
     return findings
 
 

@@ -5,13 +5,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from outdomain.corpora.findings import Findings
-from outdomain.corpora.reader import OTHER_SUFFIXES, is_table
 from outdomain.corpora.settings import Classes
-from outdomain.corpora.text import shown, suffix
 from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
 from outdomain.settings import Download
+from outdomain.tables.findings import Findings
+from outdomain.tables.reader import OTHER_SUFFIXES, is_table
+from outdomain.tables.text import shown, suffix
 
 HTML_SUFFIXES = (".html", ".htm")
 _ABOUT = re.compile(r"(?:readme|licen[cs]e)(?:\.(?:md|txt|rst))?", re.IGNORECASE)

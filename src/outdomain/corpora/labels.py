@@ -5,10 +5,10 @@ from collections import Counter
 
 import polars as pl
 
-from outdomain.corpora import limits
-from outdomain.corpora.findings import Findings, listed
-from outdomain.corpora.text import fold, shown
 from outdomain.errors import OutdomainError
+from outdomain.tables import limits
+from outdomain.tables.findings import Findings, listed
+from outdomain.tables.text import fold, shown
 
 _LIST = re.compile(r"""\[\s*(["'].*["']|-?\d+)\s*,.*\]""", re.DOTALL)
 _WHOLE = re.compile(r"-?\d+(\.0)?")

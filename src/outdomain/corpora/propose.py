@@ -8,12 +8,12 @@ from pathlib import Path
 
 import polars as pl
 
-from outdomain.corpora.grid import Scan
-from outdomain.corpora.header import GROUP_NAMES, LABEL_NAMES, TEXT_NAMES, unnamed
-from outdomain.corpora.limits import CLASSES, Allowance
-from outdomain.corpora.reader import batches, collect
-from outdomain.corpora.settings import Reading
-from outdomain.corpora.text import fold, shown
+from outdomain.tables.grid import Scan
+from outdomain.tables.header import GROUP_NAMES, LABEL_NAMES, TEXT_NAMES, unnamed
+from outdomain.tables.limits import CLASSES, Allowance
+from outdomain.tables.reader import batches, collect
+from outdomain.tables.settings import Reading
+from outdomain.tables.text import fold, shown
 
 _BATCHES = 10  # a file sorted by class shows a single one in its first rows
 

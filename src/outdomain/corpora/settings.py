@@ -1,6 +1,5 @@
 """Where a corpus is, how it is read and how it is split."""
 
-import codecs
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from outdomain.settings import Download, Settings, Source
+from outdomain.tables.settings import Reading
 
 
 class Classes(Settings):
@@ -40,46 +40,6 @@ class Parts(Settings):
 
 
 Data = Annotated[_OneSource | _ByClass | Annotated[Parts, Tag("<parts>")], Discriminator(_shape)]
-
-
-class Reading(Settings):
-    """How a file is read. Whatever is left out is judged from the file."""
-
-    sheet: str | None = None  # a workbook's sheet: its name, or its number from 1
-    separator: str | None = None  # one character, or "tab"
-    quoting: bool | None = None  # false where quotes are ordinary characters
-    encoding: str | None = None
-    header: bool | int | None = None  # its line; true for the first, false for none
-
-    @field_validator("separator", mode="before")
-    @classmethod
-    def _tab(cls, given: Any) -> Any:
-        given = "\t" if given in ("tab", "\\t") else given
-        if given is not None and (len(str(given)) != 1 or given in ('"', "\r", "\n")):
-            raise ValueError("give one character, such as ';', or the word tab")
-        return given
-
-    @field_validator("header", mode="before")
-    @classmethod
-    def _line_or_switch(cls, given: Any) -> Any:
-        if str(given).lower() in ("0", "none", "no", "false"):
-            return None if given is None else False
-        if str(given).lower() in ("yes", "true"):
-            return True
-        if not str(given).isdecimal():
-            raise ValueError("give the header's line, or true for the first, or false if there is none")
-        return int(given)
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, given: str | None) -> str | None:
-        if given is None:
-            return None
-        try:
-            "a".encode(given)
-        except LookupError:
-            raise ValueError(f"unknown encoding '{given}'. Examples: utf-8, cp1251, shift_jis.") from None
-        return codecs.lookup(given).name
 
 
 _PART_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(("dev", "val", "valid", "validation"), "dev")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from outdomain import tables
 from outdomain.corpora.duplicates import codes, components, families
+from outdomain.corpora.schemas import SPLITS
 from outdomain.corpora.settings import Split
 from outdomain.corpora.split_sampling import deal_units, depth_in_order, hold_out_rows, hold_out_units
 from outdomain.errors import OutdomainError
@@ -51,7 +51,7 @@ def _units(labels: np.ndarray, groups: np.ndarray, family: np.ndarray) -> np.nda
 
 
 def split_documents(documents: pl.DataFrame, settings: Split) -> pl.DataFrame:
-    """A row for each document in each fold, in the documents' order, as `tables.SPLITS`."""
+    """A row for each document in each fold, in the documents' order, as `SPLITS`."""
     rows = _Rows.of(documents)
     if settings.kind == "given":
         folds = iter([_given(documents, rows, settings)])
@@ -76,7 +76,7 @@ def split_documents(documents: pl.DataFrame, settings: Split) -> pl.DataFrame:
         )
     if settings.kind == "grouped" and len(np.unique(rows.labels[tested])) < 2:
         raise _refusal(documents, rows, settings)
-    return pl.concat(frames).cast(tables.SPLITS)
+    return pl.concat(frames).cast(SPLITS)
 
 
 def _has_twin(rows: _Rows, among: np.ndarray) -> np.ndarray:

@@ -10,12 +10,12 @@ import numpy as np
 from torch.nn import functional
 
 from outdomain import runtime
-from outdomain.checkpoints import fetch
 from outdomain.errors import OutdomainError
-from outdomain.features.encoders.encoder import Encoder, Pooling
-from outdomain.features.encoders.loading import gpu_memory, loading
-from outdomain.features.encoders.tokens import tokenize
 from outdomain.features.settings import Embeddings
+from outdomain.neural.checkpoints import fetch
+from outdomain.neural.encoder import Encoder, Pooling
+from outdomain.neural.loading import gpu_memory, loading
+from outdomain.neural.tokens import tokenize
 
 Embedded = tuple[np.ndarray, np.ndarray]
 _Embedder = Callable[[Sequence[str]], Embedded]

@@ -7,11 +7,11 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet as pq
 
-from outdomain import tables
 from outdomain.features.rows import CHUNK, Rows, Stored
 from outdomain.features.settings import Feature, built_on
 from outdomain.files import atomic
 from outdomain.runtime import progress
+from outdomain.tables import parquet
 
 
 def _chunks(
@@ -40,7 +40,7 @@ def write_shard(
     donors: Sequence[Path] = (),
 ) -> None:
     """Write shard i of n. A text is copied if `donors`, the same feature of other corpora, hold it."""
-    texts = tables.read(documents, ["text_id", "text", "tree"]).unique("text_id", maintain_order=True)
+    texts = parquet.read(documents, ["text_id", "text", "tree"]).unique("text_id", maintain_order=True)
     index, count = shard
     # A schema needs one row, so a shard with none computes a row and keeps nothing of it.
     mine = texts.gather_every(count, index)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from outdomain.classifiers.kind import Adaptation
+from outdomain.classifiers.learners.transformer import learner
 from outdomain.classifiers.training import fold_rows
-from outdomain.classifiers.transformer import learner
-from outdomain.classifiers.transformer.settings import Adaptation
 from outdomain.corpora.documents import read_texts
 
 

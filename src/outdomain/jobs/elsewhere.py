@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from outdomain import tables
 from outdomain.classifiers.elsewhere import match_predictions
 from outdomain.classifiers.prediction import write_scores
 from outdomain.classifiers.training import fold_rows, was_masked
+from outdomain.tables import parquet
 
 
 def enter(
@@ -19,6 +19,6 @@ def enter(
     fold: int,
 ) -> None:
     test = fold_rows(documents, split, fold, "test")
-    labels = tables.read(documents, ["label"])["label"].unique().to_list()
+    labels = parquet.read(documents, ["label"])["label"].unique().to_list()
     card, scores = match_predictions(table, columns, was_masked(documents), test, labels)
     write_scores(output, run, card, {"test": (test, scores)})

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from outdomain import checkpoints, downloads
+from outdomain import downloads
 from outdomain.features.pipelines import fetch_pipeline
 from outdomain.files import write_text
+from outdomain.neural import checkpoints
 from outdomain.settings import Checkpoint, Download
 
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import polars as pl
 
-from outdomain import tables
 from outdomain.files import atomic, remove
 from outdomain.plan.pruning import RECORD
+from outdomain.tables import parquet
 
 
 def _dev_accuracy(predictions: Path, labels: pl.DataFrame) -> float:
-    dev = tables.read(predictions).filter(pl.col("part") == "dev").join(labels, "id")
+    dev = parquet.read(predictions).filter(pl.col("part") == "dev").join(labels, "id")
     return len(dev.filter(pl.col("predicted") == pl.col("label"))) / len(dev)
 
 
@@ -19,7 +19,7 @@ def prune(
     output: Path, models: list[Path], predictions: list[Path], documents: Path, readers: list[str]
 ) -> None:
     """`readers` only keys the job: a new reader may have had pruned seeds trained again."""
-    labels = tables.read(documents, ["id", "label"])
+    labels = parquet.read(documents, ["id", "label"])
     accuracy = {model: _dev_accuracy(path, labels) for model, path in zip(models, predictions, strict=True)}
     best = max((model for model in models if model.exists()), key=accuracy.__getitem__)
     losers = [model for model in models if model != best]

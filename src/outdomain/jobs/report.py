@@ -6,10 +6,10 @@ from platform import python_version
 from typing import Any
 
 from outdomain import __version__
-from outdomain.evaluation.study import Study
+from outdomain.classifiers.evaluation.study import Study
+from outdomain.classifiers.report.results import write_results
 from outdomain.files import remove, write_text
 from outdomain.jobs.stories.reporting import story_sections
-from outdomain.report.results import write_results
 from outdomain.report.settings import Report
 
 _LIBRARIES = ("snakemake", "torch", "transformers", "scikit-learn", "gensim", "spacy", "polars", "numpy")

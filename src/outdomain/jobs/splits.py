@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from outdomain import tables
+from outdomain.corpora.schemas import SPLITS
 from outdomain.corpora.settings import Split
 from outdomain.corpora.split import split_documents
+from outdomain.tables import parquet
 
 
 def split(output: Path, documents: Path, settings: Split) -> None:
-    tables.write(split_documents(tables.read(documents), settings), output, tables.SPLITS)
+    parquet.write(split_documents(parquet.read(documents), settings), output, SPLITS)

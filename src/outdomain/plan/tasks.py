@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from outdomain.classifiers.kind import Kind
+from outdomain.classifiers.learners.transformer.settings import Transformer
 from outdomain.classifiers.settings import Elsewhere, Ensemble, Frozen, Majority, Network
-from outdomain.classifiers.transformer.settings import Transformer
 from outdomain.config import Config, Task
 from outdomain.plan.features import Documents, FeaturePlanner
 from outdomain.plan.job import Job

@@ -1,1 +1,1 @@
-"""Tables, figures and the HTML page."""
+"""The page, its parts and their exports. It knows neither study."""

@@ -9,8 +9,8 @@ from matplotlib import style
 from matplotlib.figure import Figure as Canvas
 from matplotlib.rcsetup import cycler
 
-from outdomain.corpora import writer
 from outdomain.report.parts import BLUE, GREEN, GREY, ORANGE, RED, Figure, Table
+from outdomain.tables import writer
 
 _STYLE = {
     "font.family": "sans-serif",

@@ -9,18 +9,18 @@ from typing import Any
 
 import polars as pl
 
-from outdomain.corpora import limits
-from outdomain.corpora.findings import listed
 from outdomain.corpora.folders import text_files
 from outdomain.corpora.labels import merge_spellings
-from outdomain.corpora.reader import OTHER_SUFFIXES, Table, is_table, read_table, read_text
-from outdomain.corpora.text import fold, shown, suffix
 from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
 from outdomain.stories import anthology
 from outdomain.stories.schemas import STORIES, text_id
 from outdomain.stories.settings import Collection
 from outdomain.stories.text import story_text, tidy
+from outdomain.tables import limits
+from outdomain.tables.findings import listed
+from outdomain.tables.reader import OTHER_SUFFIXES, Table, is_table, read_table, read_text
+from outdomain.tables.text import fold, shown, suffix
 
 _USUAL = {
     "text": ("story", "text", "body", "content"),

@@ -7,12 +7,12 @@ import torch
 import transformers
 from torch import Tensor
 
-from outdomain.checkpoints import fetch
 from outdomain.errors import OutdomainError
-from outdomain.features.encoders.loading import gpu_memory, quiet
+from outdomain.neural.causal import LanguageModel
+from outdomain.neural.checkpoints import fetch
+from outdomain.neural.loading import gpu_memory, quiet
 from outdomain.runtime import progress
 from outdomain.stories.collection import Columns
-from outdomain.stories.language_model import LanguageModel
 from outdomain.stories.settings import Generation
 
 

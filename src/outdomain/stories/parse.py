@@ -8,11 +8,11 @@ import polars as pl
 
 from outdomain.errors import OutdomainError
 from outdomain.features.pipelines import load_pipeline
-from outdomain.features.svo import triples
 from outdomain.features.words import pieces
 from outdomain.runtime import progress
 from outdomain.stories.schemas import PARSES
 from outdomain.stories.settings import Tuples
+from outdomain.stories.svo import triples
 from outdomain.stories.text import is_refusal, words
 
 _PIECE = 20_000  # characters: the parser's memory grows with a text's length

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import polars as pl
 
-from outdomain import tables
 from outdomain.errors import OutdomainError
 from outdomain.features.settings import PIPELINE
 from outdomain.settings import Checkpoint
 from outdomain.stories import assemble
 from outdomain.stories.collection import prepare
-from outdomain.stories.measures import measure
+from outdomain.stories.measures.measure import measure
 from outdomain.stories.parse import parse
 from outdomain.stories.schemas import tuples_of
 from outdomain.stories.settings import ENCODER, LANGUAGE_MODEL, OBJECT_TOKENS, Tuples
-from outdomain.stories.transfer import Answerer
-from outdomain.stories.tuned import HELD_OUT_FILE, read_card
+from outdomain.stories.transfer.answers import Answerer
+from outdomain.stories.transfer.tuned import HELD_OUT_FILE, read_card
+from outdomain.tables import parquet
 
 
 def score_stories(
@@ -60,7 +60,7 @@ def _transfer(tuples: pl.DataFrame, folder: Path, encoder: Checkpoint, object_to
     card = read_card(folder)
     untuned = Answerer(card.recipe.base, encoder, object_tokens, card.tuned_on).answer(tuples)
     model = Answerer.tuned(folder, encoder, object_tokens)
-    held_out = model.answer(tables.read(folder / HELD_OUT_FILE))
+    held_out = model.answer(parquet.read(folder / HELD_OUT_FILE))
     return assemble.transfer_scores(assemble.Answers(untuned, [model.answer(tuples)]), [held_out])
 
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, field_validator, model_validator
 
-from outdomain.corpora.settings import Reading
 from outdomain.errors import suggest
 from outdomain.settings import Checkpoint, Download, Name, Settings, Source
+from outdomain.tables.settings import Reading
 
 AUTHORED = "authored"  # the name under which the authored stories appear among the collections
 UNTUNED = "untuned"  # and that of the language model as it came, among the tuned ones

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from outdomain import tables
 from outdomain.settings import Checkpoint
 from outdomain.stories.schemas import ANSWERS, tuples_of
-from outdomain.stories.transfer import Answerer
-from outdomain.stories.tuned import training_stories
+from outdomain.stories.transfer.answers import Answerer
+from outdomain.stories.transfer.tuned import training_stories
+from outdomain.tables import parquet
 
 
 def tuned(output: Path, parses: Path, encoder: Checkpoint, tokens: int, model: Path) -> None:
-    answers = Answerer.tuned(model.parent, encoder, tokens).answer(tuples_of(tables.read(parses)))
-    tables.write(answers, output, ANSWERS)
+    answers = Answerer.tuned(model.parent, encoder, tokens).answer(tuples_of(parquet.read(parses)))
+    parquet.write(answers, output, ANSWERS)
 
 
 def untuned(
@@ -24,6 +24,6 @@ def untuned(
     held_out: float,
 ) -> None:
     """On the same stories as a tuned model: all but those that it is tuned on."""
-    seen = training_stories(tuples_of(tables.read(authored)), held_out)
-    answers = Answerer(model, encoder, tokens, seen).answer(tuples_of(tables.read(parses)))
-    tables.write(answers, output, ANSWERS)
+    seen = training_stories(tuples_of(parquet.read(authored)), held_out)
+    answers = Answerer(model, encoder, tokens, seen).answer(tuples_of(parquet.read(parses)))
+    parquet.write(answers, output, ANSWERS)

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from outdomain import tables
 from outdomain.stories.parse import parse
 from outdomain.stories.schemas import PARSES
 from outdomain.stories.settings import Tuples
+from outdomain.tables import parquet
 
 
 def write(output: Path, stories: Path, spacy: str, tuples: Tuples) -> None:
-    tables.write(parse(tables.read(stories), spacy, tuples), output, PARSES)
+    parquet.write(parse(parquet.read(stories), spacy, tuples), output, PARSES)

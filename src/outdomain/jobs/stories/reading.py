@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from outdomain import tables
 from outdomain.stories.collection import prepare, read_collection
 from outdomain.stories.schemas import STORIES
 from outdomain.stories.settings import Collection
+from outdomain.tables import parquet
 
 
 def read(output: Path, collection: Collection) -> None:
-    tables.write(prepare(read_collection(collection)), output, STORIES)
+    parquet.write(prepare(read_collection(collection)), output, STORIES)

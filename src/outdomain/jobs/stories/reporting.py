@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from outdomain.evaluation.stories import StoryStudy, load
-from outdomain.evaluation.stories_export import Findings, evaluate, export
 from outdomain.files import remove
 from outdomain.report.parts import Note, Section
-from outdomain.report.stories import sections
+from outdomain.stories.evaluation.export import Findings, evaluate, export
+from outdomain.stories.evaluation.results import StoryStudy, load
+from outdomain.stories.report.section import sections
 
 
 def story_sections(stories: dict[str, Any] | None, results: Path) -> list[Section]:

@@ -1,0 +1,1 @@
+"""From the models' held-out predictions to figures and a choice."""

@@ -1,0 +1,1 @@
+"""The learners, one module a kind, and the parts that they share."""

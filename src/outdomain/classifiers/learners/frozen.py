@@ -1,0 +1,83 @@
+"""A linear head on a frozen encoder's embeddings."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from outdomain.classifiers.base import Fit, Scorer, Training
+from outdomain.classifiers.learners.calibration import calibration
+from outdomain.classifiers.learners.linear import Head
+from outdomain.classifiers.settings import Descent, Frozen
+from outdomain.features.rows import Rows
+
+# The recipe in the KERMIT authors' example. Their paper on DarkNet text gives none.
+_SHORT = Descent(epochs=5, learning_rate=3e-5, batch_size=16, patience=None)
+_INVERSE_PENALTIES = (1, 3, 10, 30, 100, 300, 1000)
+
+
+def _converged(
+    settings: Frozen, train: np.ndarray, dev: np.ndarray, training: Training
+) -> tuple[Head, np.ndarray, float]:
+    """Logistic regression, its held-out scores, and the C that gave the least development loss."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    labels, dev_labels = training.train.labels, training.dev.labels
+    # Centred and brought to unit mean norm, embeddings of any model suit the same range of penalties.
+    mean = train.mean(axis=0)
+    scale = float(np.sqrt(train.var(axis=0).sum())) or 1.0
+    train, dev = (train - mean) / scale, (dev - mean) / scale
+    regression = LogisticRegression(max_iter=1000, tol=1e-5, warm_start=True)
+    tried = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        for c in _INVERSE_PENALTIES:
+            head = Head.of(regression.set_params(C=c).fit(train, labels))
+            factor, loss = calibration(head.logits(dev), dev_labels)
+            tried.append((loss, c, factor, head))
+            if len(tried) > 2 and tried[-3][0] < tried[-2][0] < tried[-1][0]:
+                break
+        _, c, factor, head = min(tried, key=lambda attempt: attempt[0])
+        dev_scores = head.scaled(factor).scores(dev)
+        if settings.refit:
+            everything = np.concatenate([train, dev]), np.concatenate([labels, dev_labels])
+            head = Head.of(regression.set_params(C=c).fit(*everything))
+    weights = head.weights / scale
+    return Head(weights, head.bias - mean @ weights).scaled(factor), dev_scores, c
+
+
+def _truncated(settings: Frozen, rows: Rows) -> int:
+    return int(rows.column(settings.embeddings, "truncated").sum())
+
+
+def fit(settings: Frozen, training: Training, seed: int, folder: Path) -> Fit:
+    parts = training.train, training.dev
+    train, dev = (part.rows.matrix(settings.embeddings) for part in parts)
+    notes = {"truncated": sum(_truncated(settings, part.rows) for part in parts)}
+    if settings.schedule == "converged":
+        head, dev_scores, c = _converged(settings, train, dev, training)
+        head.save(folder)
+        return Fit(notes={**notes, "c": c}, dev_scores=dev_scores)
+
+    from outdomain.classifiers.learners.descent import descend
+
+    examples = (train, training.train.labels), (dev, training.dev.labels)
+    (weight, bias), progress = descend(_SHORT, *examples, len(training.classes), seed)
+    Head(weight.T, bias).save(folder)
+    return Fit(notes={**notes, **progress})
+
+
+class _Scorer:
+    def __init__(self, settings: Frozen, head: Head) -> None:
+        self._settings, self._head = settings, head
+
+    def __call__(self, rows: Rows) -> np.ndarray:
+        return self._head.scores(rows.matrix(self._settings.embeddings))
+
+    def truncated(self, rows: Rows) -> int:
+        return _truncated(self._settings, rows)
+
+
+def load(settings: Frozen, folder: Path) -> Scorer:
+    return _Scorer(settings, Head.load(folder))

@@ -1,0 +1,120 @@
+"""An encoder under a linear head, and the objective that trains the two."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from outdomain.classifiers.learners.transformer.objective import Lesson, Objective
+from outdomain.neural.batches import Batch
+from outdomain.neural.encoder import Encoder
+from outdomain.neural.tokens import Ints, Tokens
+
+# The probe sees this many rows in all, or more if that leaves a class fewer than its minimum.
+PROBE_ROWS, PROBE_ROWS_A_CLASS = 2048, 32
+
+
+class Head(nn.Module):
+    """A linear layer over vectors that are first centred and scaled by fixed amounts."""
+
+    centre: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(classes, width))
+        self.bias = nn.Parameter(torch.zeros(classes))
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(()))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        with torch.autocast(vectors.device.type, enabled=False):
+            return functional.linear((vectors - self.centre) / self.scale, self.weight, self.bias)
+
+
+class Labelled:
+    """Tokenised texts with their classes."""
+
+    def __init__(self, tokens: Tokens, labels: Ints, classes: int, balance: float = 0.0) -> None:
+        self.tokens = tokens
+        self.labels = np.asarray(labels, dtype=np.int64)
+        self.counts = np.bincount(self.labels, minlength=classes)
+        weights = self.counts[self.labels] ** -float(balance)
+        self.weights = (weights * len(weights) / (weights.sum() or 1)).astype(
+            np.float32
+        )  # a row; they average 1
+
+
+def probe(encoder: Encoder, data: Labelled) -> Head:
+    """Logistic regression on the encoder as it is, to start fine-tuning from (Kumar et al. 2022).
+
+    A random head spends its first epochs distorting the encoder, the more so the more classes it has.
+    """
+    classes = len(data.counts)
+    most = max(PROBE_ROWS_A_CLASS, PROBE_ROWS // classes)
+    order = np.random.default_rng(0).permutation(len(data.labels))
+    rows = np.concatenate([order[data.labels[order] == label][:most] for label in range(classes)])
+    vectors = encoder.vectors(data.tokens, rows)
+    labels = data.labels[rows]
+    # Each sampled row also stands for those of its class that were left out.
+    stands_for = data.weights[rows] * np.maximum(data.counts[labels] / most, 1)
+    weights = torch.from_numpy(stands_for / stands_for.sum()).float()
+
+    head = Head(encoder.width, classes)
+    head.centre = vectors.mean(0)
+    head.scale = (vectors - head.centre).square().mean().sqrt().clamp(min=1e-4)
+    # scikit-learn's C, for vectors of unit length. A weak penalty lets a few classes be memorised, which
+    # leaves fine-tuning little to learn from; many classes need it to be told apart.
+    inverse_strength = min(classes / 2, 10)
+    penalty = encoder.width / (2 * inverse_strength * len(rows))
+    optimizer = torch.optim.LBFGS(head.parameters(), max_iter=60, line_search_fn="strong_wolfe")
+
+    def objective() -> Tensor:
+        optimizer.zero_grad()
+        losses = functional.cross_entropy(head(vectors), torch.from_numpy(labels), reduction="none")
+        loss = losses @ weights + penalty * head.weight.square().sum()
+        loss.backward()
+        return loss
+
+    optimizer.step(objective)
+    optimizer.zero_grad()
+    return head.to(encoder.device)
+
+
+class Classification(Objective):
+    def __init__(
+        self, encoder: Encoder, head: Head, train: Labelled, dev: Labelled, smoothing: float
+    ) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.head = head
+        self.data = train
+        self.dev = dev
+        self.smoothing = smoothing
+
+    def amount(self, rows: Ints) -> float:
+        return len(rows)
+
+    def lesson(self, batch: Batch, rows: Ints, total: float, rng: np.random.Generator) -> Lesson:
+        labels, shares = self.data.labels[rows], self.data.weights[rows] / total
+        return Lesson(batch, (torch.from_numpy(labels), torch.from_numpy(shares)))
+
+    def loss(self, lesson: Lesson) -> Tensor:
+        labels, shares = lesson.answers
+        logits = self.head(self.encoder(lesson.batch))
+        losses = functional.cross_entropy(logits, labels, reduction="none", label_smoothing=self.smoothing)
+        return (losses * shares).sum()
+
+    @torch.no_grad()
+    def score(self) -> float | None:
+        """The mean of accuracy and macro-F1: accuracy alone would favour ignoring a small class."""
+        truth, counts = self.dev.labels, self.dev.counts
+        if not len(truth):
+            return None
+        guess = (
+            self.head(self.encoder.vectors(self.dev.tokens).to(self.encoder.device)).argmax(1).cpu().numpy()
+        )
+        hits = np.bincount(truth[truth == guess], minlength=len(counts))
+        either = counts + np.bincount(guess, minlength=len(counts))
+        f1 = 2 * hits[counts > 0] / either[counts > 0]
+        return float((hits.sum() / len(truth) + f1.mean()) / 2)

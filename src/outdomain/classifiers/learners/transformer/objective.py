@@ -1,0 +1,51 @@
+"""What the training loop asks of a thing to be trained."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from outdomain.neural.batches import Batch
+from outdomain.neural.encoder import Encoder
+from outdomain.neural.tokens import Ints
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A batch with its answers. Its tensors' sizes follow from the batch's `shape` alone."""
+
+    batch: Batch
+    answers: tuple[Tensor, ...]
+
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        return (self.batch.slots, self.batch.spans, *self.answers)
+
+    @property
+    def shape(self) -> tuple[object, ...]:
+        return (self.batch.blocks, self.batch.spans.shape[1])
+
+    def to(self, device: torch.device) -> "Lesson":
+        return Lesson(self.batch.to(device), tuple(answer.to(device) for answer in self.answers))
+
+
+class Objective(nn.Module, ABC):
+    encoder: Encoder
+
+    @abstractmethod
+    def amount(self, rows: Ints) -> float:
+        """What the summed loss of these training rows is divided by."""
+
+    @abstractmethod
+    def lesson(self, batch: Batch, rows: Ints, total: float, rng: np.random.Generator) -> Lesson:
+        """Add the answers to `batch`, which holds `rows`: part of a step of `amount` `total`."""
+
+    @abstractmethod
+    def loss(self, lesson: Lesson) -> Tensor:
+        """The lesson's share of its step's loss. It must not wait for the device."""
+
+    def score(self) -> float | None:
+        """How good the current weights are on held-out data, if there is any."""
+        return None

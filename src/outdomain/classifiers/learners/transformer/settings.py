@@ -1,0 +1,67 @@
+"""Settings of the transformer learner. One that is left out is chosen from the data and the checkpoint."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from outdomain.classifiers.kind import Adaptation, Kind
+from outdomain.settings import Checkpoint, Source
+
+
+class Transformer(Kind):
+    """An encoder that is fine-tuned, or first adapted to the corpus and then fine-tuned."""
+
+    kind: Literal["transformer"] = "transformer"
+    checkpoint: Checkpoint
+    regime: Literal["fine_tuned", "adapted"] = "fine_tuned"
+    max_tokens: int = Field(256, ge=8)
+    pooling: Literal["mean", "cls"] = "mean"
+    epochs: int | None = Field(None, ge=1)
+    batch_size: int | None = Field(None, ge=1)
+    learning_rate: float | None = Field(None, gt=0, lt=1)
+    warmup: float = Field(0.1, ge=0, lt=1)  # the share of all steps
+    weight_decay: float = Field(0.01, ge=0)
+    label_smoothing: float = Field(0.1, ge=0, lt=1)
+    balance: float = Field(0.5, ge=0, le=1)  # a row weighs its class's size to the power of minus this
+    unlabelled: tuple[Source, ...] = ()  # more text to adapt to
+    adapt_epochs: int | None = Field(None, ge=1)
+    adapt_learning_rate: float | None = Field(None, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _adapts_if_told_how(self) -> Self:
+        for key in ("unlabelled", "adapt_epochs", "adapt_learning_rate"):
+            if getattr(self, key) and self.regime != "adapted":
+                raise ValueError(f"'{key}' has no effect without 'regime: adapted'")
+        return self
+
+    @property
+    def module(self) -> str:
+        return "outdomain.classifiers.learners.transformer.learner"
+
+    @property
+    def seeded(self) -> bool:
+        return True
+
+    @property
+    def method(self) -> str:
+        return f"{self.regime.replace('_', '-')} {Path(self.checkpoint.name).name}"
+
+    @property
+    def needs_gpu(self) -> bool:
+        return True
+
+    def checkpoints(self) -> list[Checkpoint]:
+        return [self.checkpoint]
+
+    def adaptation(self) -> Adaptation | None:
+        if self.regime != "adapted":
+            return None
+        return Adaptation(
+            checkpoint=self.checkpoint,
+            max_tokens=self.max_tokens,
+            unlabelled=self.unlabelled,
+            epochs=self.adapt_epochs,
+            batch_size=self.batch_size,
+            learning_rate=self.adapt_learning_rate,
+        )

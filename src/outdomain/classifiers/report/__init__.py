@@ -1,0 +1,1 @@
+"""The classification study's sections of the report."""

@@ -1,0 +1,245 @@
+"""The models' figures: within a contest, and across the study."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from statistics import fmean
+
+import polars as pl
+
+from outdomain.classifiers.evaluation.choice import Choice
+from outdomain.classifiers.evaluation.contests import Contest, Entry
+from outdomain.classifiers.report import plots
+from outdomain.classifiers.report.verdicts import flagged, flags, titled
+from outdomain.report.parts import P_VALUE, Block, Figure, Section, Table, percent, table_of
+from outdomain.stats.intervals import ALPHA
+from outdomain.stats.metrics import Metric
+
+_NAMES: dict[Metric, str] = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "macro_f1": "Macro-F1",
+}
+_MARKS = {
+    "*": "The leader, or within noise of it.",
+    "†": "A run collapsed to one answer.",
+    "‡": "Some runs are missing.",
+    "±": "The standard deviation over seeds and folds.",
+}
+
+
+def stem(contest: Contest) -> str:
+    """The start of the names of a contest's files."""
+    return contest.title.replace(" → ", "-to-")
+
+
+def leaderboard(contest: Contest) -> Iterator[Block]:
+    name = stem(contest)
+    yield Figure(
+        f"{name}-intervals",
+        f"Accuracy: {titled(contest)}",
+        partial(plots.intervals, contest=contest),
+        "Intervals cover the draw of the test set and the seeds. Overlapping intervals do not make a tie: "
+        "the paired tests in the table decide.",
+        (7.5, 1.3 + 0.25 * len(contest.entries)),
+    )
+    rows = [_standing(contest, entry) for entry in contest.ranked]
+    rows += [{"Model": model, "Standing": "missing"} for model in contest.missing]
+    yield Table(
+        f"{name}-leaderboard",
+        f"Leaderboard: {contest.title}",
+        table_of(rows),
+        "In per cent, as means over runs. Low and high bound the 95% interval of accuracy. p is that of a "
+        "paired test against the leader, with Holm's correction for all pairs of models.",
+        {"p": P_VALUE},
+        digits=1,
+    )
+    if contest.published:
+        yield _beside_paper(contest)
+    if any(entry.without_leaks for entry in contest.ranked):
+        yield _with_and_without_leaks(contest)
+    yield _all_figures(contest)
+
+
+def _standing(contest: Contest, entry: Entry) -> dict[str, object]:
+    p = contest.ranking.p_values.get(entry.name)
+    low, high = entry.figures["accuracy"].interval()
+    standing = ["leader" if p is None else "behind" if p < ALPHA else "within noise"]
+    if entry.name in contest.no_better_than_baseline:
+        standing.append("not shown to beat majority")
+    return {
+        "Model": entry.name,
+        "Accuracy": percent(entry.figures["accuracy"].value),
+        "Low": percent(low),
+        "High": percent(high),
+        "Balanced": percent(entry.figures["balanced_accuracy"].value),
+        "Macro-F1": percent(entry.figures["macro_f1"].value),
+        "Dev": percent(entry.dev_accuracy),
+        "p": p,
+        "Standing": ", ".join(filter(None, [*standing, flags(entry)])),
+        "Method": entry.method,
+    }
+
+
+def _beside_paper(contest: Contest) -> Table:
+    rows = []
+    for model, published in contest.published.items():
+        row: dict[str, object] = {"Model": model, "Paper": percent(published)}
+        if entry := contest.entries.get(model):
+            ours = entry.figures["accuracy"]
+            low, high = ours.interval()
+            row |= {
+                "Model": flagged(entry),
+                "Ours": percent(ours.value),
+                "Low": percent(low),
+                "High": percent(high),
+                "Difference": percent(ours.value - published),
+                "The paper's is": "below" if published < low else "above" if published > high else "within",
+                "Our method": entry.method,
+            }
+        else:
+            row["Our method"] = "missing" if model in contest.missing else "not in this run"
+        rows.append(row)
+    return Table(
+        f"{stem(contest)}-paper",
+        f"Beside the paper: {contest.title}",
+        table_of(sorted(rows, key=lambda row: "Ours" not in row)),
+        "Accuracy in per cent, and where the paper's figure lies against our 95% interval.",
+        {"Difference": "+.1f"},
+        digits=1,
+    )
+
+
+def _with_and_without_leaks(contest: Contest) -> Table:
+    rows = []
+    for entry in contest.ranked:
+        row: dict[str, object] = {"Model": flagged(entry)}
+        for metric, name in _NAMES.items():
+            clean = entry.without_leaks.get(metric)
+            row |= {
+                name: percent(entry.figures[metric].value),
+                f"{name}, without": percent(clean.value if clean else None),
+            }
+        rows.append(row)
+    return Table(
+        f"{stem(contest)}-leaks",
+        f"With and without the leaked rows: {contest.title}",
+        table_of(rows),
+        f"In per cent. {contest.leaked:,} of {contest.scored:,} test rows have a twin in training.",
+        digits=1,
+        folded=True,
+    )
+
+
+def _all_figures(contest: Contest) -> Table:
+    rows, leader = [], contest.ranked[0]
+    for entry in contest.ranked:
+        figures = {name: entry.figures[metric] for metric, name in _NAMES.items()}
+        figures |= {
+            f"{_NAMES[metric]}, without leaks": found for metric, found in entry.without_leaks.items()
+        }
+        bounded = {name: (found.value, *found.interval()) for name, found in figures.items()}
+        if entry is not leader:
+            gap = entry.figures["accuracy"] - leader.figures["accuracy"]
+            bounded["Accuracy less the leader's"] = (gap.value, *gap.gap_interval())
+        rows += [
+            {"Model": flagged(entry), "Figure": name, "Runs": len(entry.runs)}
+            | dict(zip(("Value", "Low", "High"), map(percent, bounds), strict=True))
+            for name, bounds in bounded.items()
+        ]
+    return Table(
+        f"{stem(contest)}-figures",
+        f"Every figure with its interval: {contest.title}",
+        table_of(rows),
+        "In per cent, with 95% intervals that are not corrected for the number of models.",
+        digits=1,
+        folded=True,
+    )
+
+
+def cost(contest: Contest) -> Iterator[Block]:
+    """Models trained elsewhere have no known cost, and the baseline has none worth showing."""
+    entries = [entry for entry in contest.ranked if entry.runs[0].files.folder and not entry.is_baseline]
+    if not entries:
+        return
+    names, accuracy = [flagged(e) for e in entries], [100 * e.figures["accuracy"].value for e in entries]
+    spent = {
+        "Seconds to train": [fmean(run.card.train_seconds for run in e.runs) for e in entries],
+        "Seconds to predict 1,000 rows": [
+            fmean(1000 * run.seconds / len(run.test.truth) for run in e.runs) for e in entries
+        ],
+    }
+    name, title = f"{stem(contest)}-cost", f"Accuracy against cost: {contest.title}"
+    caveat = "With the time to parse or embed the rows, though models share that work. Loading is left out."
+    yield Figure(
+        name,
+        title,
+        partial(plots.costs, names=[plots.label_of(e) for e in entries], accuracy=accuracy, spent=spent),
+        f"Blue marks a model that costs less than every more accurate one. {caveat}",
+        (7.5, 0.9 + 0.25 * len(entries)),
+    )
+    rows = pl.DataFrame({"Model": names, "Accuracy": accuracy, **spent})
+    yield Table(name, f"Costs: {contest.title}", rows, caveat, {"Accuracy": ".1f"}, digits=3, folded=True)
+
+
+def _cell(contest: Contest, model: str) -> str | None:
+    if model not in contest.entries:
+        return "missing" if model in contest.missing else None
+    entry = contest.entries[model]
+    level = len(contest.entries) > 1 and model not in contest.ranking.behind
+    spread = "" if entry.spread is None else f" ±{100 * entry.spread:.1f}"
+    marks = "*" * level + "†" * bool(entry.collapsed) + "‡" * bool(entry.missing)
+    return f"{100 * entry.figures['accuracy'].value:.1f}{spread} {marks}".strip()
+
+
+def grid(contests: list[Contest]) -> Table:
+    """Models by contests."""
+    models = list(dict.fromkeys(model for contest in contests for model in contest.expected))
+    cells = {contest.title: [_cell(contest, model) for model in models] for contest in contests}
+    used = "".join(filter(None, (cell for column in cells.values() for cell in column)))
+    marks = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used]
+    key = " ".join(["Mean test accuracy, in per cent.", *marks])
+    rows = pl.DataFrame({"Model:" if "Model" in cells else "Model": models, **cells})
+    return Table("results", "Accuracy of each model on each task", rows.cast(pl.String), key)
+
+
+def methods(contests: list[Contest]) -> list[tuple[str, str]]:
+    """Each model's name with its method, which names the vectors or checkpoint that it used."""
+    return list(dict.fromkeys((e.name, e.method) for contest in contests for e in contest.entries.values()))
+
+
+def transfer(contests: list[Contest], choices: Mapping[str, Choice | None]) -> Iterator[Table]:
+    """Train by test, for each training task's recommended model."""
+    involved = {task.name for c in contests if c.transfer for task in (c.trained, c.tested)}
+    rows = []
+    for task, choice in choices.items():
+        if task in involved and choice:
+            name = choice.entry.name
+            entries = {c.tested.name: c.entries.get(name) for c in contests if c.trained.name == task}
+            cells = {f"→ {test}": e and percent(e.figures["accuracy"].value) for test, e in entries.items()}
+            said = [
+                f"{test}: {flags(e) if e else 'missing'}" for test, e in entries.items() if not e or flags(e)
+            ]
+            rows.append({"Trained on": task, "Model": name, **cells, "Flags": "; ".join(said) or None})
+    if rows:
+        frame = table_of(rows)
+        tests = [f"→ {task}" for task in choices if f"→ {task}" in frame.columns]
+        yield Table(
+            "transfer",
+            "Transfer: trained on one task, tested on another",
+            frame.select("Trained on", "Model", *tests, *({"Flags"} & set(frame.columns))),
+            "Accuracy in per cent of each training task's recommended model. The others are above.",
+            digits=1,
+            shaded=tests,
+        )
+
+
+def overview(contests: list[Contest], choices: Mapping[str, Choice | None]) -> Section:
+    used = pl.DataFrame(methods(contests), {"Model": pl.String, "Method": pl.String}, orient="row")
+    return Section(
+        "Results",
+        [
+            grid(contests),
+            Table("methods", "What each model is", used, folded=True),
+            *transfer(contests, choices),
+        ],
+    )

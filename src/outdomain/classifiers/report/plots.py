@@ -1,0 +1,161 @@
+"""The classification study's figures. Each function draws on an empty matplotlib figure."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure as Canvas
+from matplotlib.ticker import NullLocator
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import squareform
+
+from outdomain.classifiers.evaluation.contests import Contest, Entry
+from outdomain.classifiers.evaluation.optimism import Optimism
+from outdomain.classifiers.report.verdicts import flagged
+from outdomain.report.parts import BLUE, GREEN, GREY, ORANGE
+
+FEW_CLASSES, MOST_CLASSES = 12, 80
+
+
+def clipped(text: str, most: int) -> str:
+    text = " ".join(text[: 4 * most].split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def label_of(entry: Entry) -> str:
+    """A model's name for an axis. A long name is cut short, but never its flags."""
+    return clipped(entry.name, 28) + flagged(entry).removeprefix(entry.name)
+
+
+def _ranges(axes: Axes, rows: Mapping[float, tuple[float, float, float]], colour: str, label: str) -> None:
+    """Shares from 0 to 1, as (value, low, high) at each height, drawn in per cent."""
+    if rows:
+        middle, low, high = 100 * np.array(list(rows.values())).T
+        axes.hlines(list(rows), low, high, color=colour, linewidth=1.8)
+        axes.plot(middle, list(rows), "o", color=colour, markersize=5.5, label=label, clip_on=False)
+
+
+def _finish_rows(canvas: Canvas, axes: Axes, names: Sequence[str]) -> None:
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    low, high = axes.get_xlim()
+    axes.set_xlim(max(low, -0.5), min(high, 100.5))
+    axes.set_xlabel("Accuracy, %, with its 95% interval")
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+    canvas.legend(loc="outside upper center", ncols=3)
+
+
+def intervals(canvas: Canvas, contest: Contest) -> None:
+    axes, entries = canvas.subplots(), contest.ranked
+    level = {contest.ranking.leader, *contest.ranking.level}
+    for is_level, colour, label in ((True, BLUE, "Leader, or within noise of it"), (False, GREY, "Behind")):
+        chosen = {y: e.figures["accuracy"] for y, e in enumerate(entries) if (e.name in level) == is_level}
+        _ranges(axes, {y: (found.value, *found.interval()) for y, found in chosen.items()}, colour, label)
+    clean = {y: e.without_leaks["accuracy"].value for y, e in enumerate(entries) if e.without_leaks}
+    papers = {y: contest.published[e.name] for y, e in enumerate(entries) if e.name in contest.published}
+    for marks, shape, colour, label in (
+        (clean, "|", GREEN, "Without leaked rows"),
+        (papers, "D", ORANGE, "Paper"),
+    ):
+        if marks:
+            style: dict[str, Any] = (
+                {"markersize": 10, "markeredgewidth": 1.6} if shape == "|" else {"markersize": 4.5}
+            )
+            axes.plot(
+                [100 * share for share in marks.values()],
+                list(marks),
+                shape,
+                color=colour,
+                label=label,
+                **style,
+            )
+    axes.axvline(
+        100 * contest.baseline.value, color="black", linewidth=0.8, linestyle=":", label="Majority class"
+    )
+    _finish_rows(canvas, axes, [label_of(entry) for entry in entries])
+
+
+def optimism(canvas: Canvas, found: Mapping[str, Optimism]) -> None:
+    axes = canvas.subplots()
+    for shift, colour, label in ((-0.13, ORANGE, "Shuffled split"), (0.13, BLUE, "Honest split")):
+        kinds = ["shuffled" if shift < 0 else str(gap.honest) for gap in found.values()]
+        figures = [gap.scores[kind]["accuracy"] for gap, kind in zip(found.values(), kinds, strict=True)]
+        _ranges(axes, {y + shift: (f.value, f.low, f.high) for y, f in enumerate(figures)}, colour, label)
+    _finish_rows(canvas, axes, [f"{clipped(task, 40)} ({gap.honest})" for task, gap in found.items()])
+
+
+def costs(
+    canvas: Canvas, names: Sequence[str], accuracy: Sequence[float], spent: Mapping[str, Sequence[float]]
+) -> None:
+    """A panel for each kind of cost. Models are rows, best first, so that no two labels can collide."""
+    labels = [f"{name}, {share:.1f}%" for name, share in zip(names, accuracy, strict=True)]
+    for axes, (title, seconds) in zip(
+        canvas.subplots(1, len(spent), sharey=True), spent.items(), strict=True
+    ):
+        shown = np.maximum(seconds, 1e-3)
+        unbeaten = shown <= np.minimum.accumulate(shown)
+        for chosen, colour in ((unbeaten, BLUE), (~unbeaten, GREY)):
+            axes.plot(shown[chosen], np.flatnonzero(chosen), "o", color=colour, markersize=5.5)
+        axes.plot(shown[unbeaten], np.flatnonzero(unbeaten), color=BLUE, linewidth=0.8)
+        powers = np.arange(np.floor(np.log10(shown.min())), np.floor(np.log10(shown.max())) + 2)
+        axes.set(
+            xscale="log",
+            xlabel=title,
+            xlim=10 ** (powers[[0, -1]] + [-0.1, 0.1]),
+            ylim=(len(names) - 0.4, -0.6),
+        )
+        axes.set_xticks(10**powers, [f"{10**power:g}" for power in powers])
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.set_yticks(range(len(names)), labels)
+        axes.tick_params(axis="y", length=0)
+        axes.grid()
+
+
+def few_confusions(canvas: Canvas, matrix: np.ndarray, classes: Sequence[str]) -> None:
+    axes, names = canvas.subplots(), [clipped(name, 24) for name in classes]
+    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.1, edgecolors="white", linewidth=1)
+    for row, column in np.argwhere(matrix > 0):
+        count, colour = matrix[row, column], "white" if shares[row, column] > 0.6 else "black"
+        shown = f"{count:,.0f}" if count >= 10 else f"{round(count, 1):g}"
+        axes.text(column + 0.5, row + 0.5, shown, ha="center", va="center", color=colour)
+    slanted: dict[str, Any] = (
+        {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) > 7 else {}
+    )
+    axes.set_xticks(np.arange(len(names)) + 0.5, names, **slanted)
+    axes.set_yticks(np.arange(len(names)) + 0.5, names)
+    axes.set(xlabel="Predicted", ylabel="True class", ylim=(len(names), 0))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def many_confusions(canvas: Canvas, matrix: np.ndarray, classes: Sequence[str]) -> None:
+    """Errors only, with the classes that are taken for each other side by side."""
+    shares = 100 * matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
+    recall = shares.diagonal().copy()
+    np.fill_diagonal(shares, 0)
+    kept = np.argsort(-(shares.sum(axis=0) + shares.sum(axis=1)), kind="stable")[:MOST_CLASSES]
+    mutual = (shares + shares.T)[np.ix_(kept, kept)]
+    order = kept[leaves_list(linkage(squareform(1 / (1 + mutual), checks=False), "average"))]
+    shares, places = shares[np.ix_(order, order)], np.arange(len(order))
+
+    axes = canvas.subplots()
+    tint = PowerNorm(0.6, vmin=0, vmax=max(shares.max(), 1))
+    image = axes.imshow(
+        np.ma.masked_equal(shares, 0), cmap="OrRd", norm=tint, interpolation="none", aspect="auto"
+    )
+    axes.plot(places[[0, -1]], places[[0, -1]], color=GREY, linewidth=0.5)
+    for lines in (axes.hlines, axes.vlines):
+        lines(places[::5] - 0.5, -0.5, len(order) - 0.5, color="#e3e6ea", linewidth=0.5)
+    names = [f"{clipped(classes[c], 40)}  ({recall[c]:.0f}%) {n:02}" for n, c in enumerate(order, 1)]
+    axes.set_yticks(places, names, fontsize=7)
+    axes.set_xticks(places, [f"{place + 1:02}" for place in places], fontsize=6.5, rotation=90)
+    axes.set(xlabel="Predicted class, by its number", ylabel="True class, its recall and its number")
+    axes.tick_params(length=0)
+    canvas.colorbar(
+        image, ax=axes, location="top", shrink=0.4, aspect=30, pad=0.01, label="% of the true class's rows"
+    )

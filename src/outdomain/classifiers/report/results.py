@@ -1,0 +1,70 @@
+"""Everything that a run leaves for people to read."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from outdomain.classifiers.evaluation.choice import Choice, recommend
+from outdomain.classifiers.evaluation.contests import Contest, metrics_table, read_study
+from outdomain.classifiers.evaluation.study import Study
+from outdomain.classifiers.report import audits, diagnostics, leaderboards, provenance
+from outdomain.classifiers.report.summary import summary
+from outdomain.classifiers.report.verdicts import titled, verdicts
+from outdomain.classifiers.schemas import METRICS
+from outdomain.files import atomic
+from outdomain.report import page
+from outdomain.report.parts import Block, Note, Section
+from outdomain.report.settings import Report
+from outdomain.tables import parquet
+
+
+def write_results(study: Study | None, stories: Sequence[Section], settings: Report, folder: Path) -> None:
+    """Write metrics.parquet, report.html, summary.txt, tables/ and figures/, replacing any that are there.
+
+    A run whose predictions are absent, or a task whose files are, is marked as missing.
+    """
+    tasks, contests = read_study(study) if study else ([], [])
+    choices = {contest.trained.name: recommend(contest) for contest in contests if not contest.transfer}
+    sections = [leaderboards.overview(contests, choices)] if contests else []
+    sections += [
+        _contest(contest, choices.get(contest.trained.name), settings, folder) for contest in contests
+    ]
+    sections += [audits.section(tasks, settings.examples)] if tasks else []
+    sections += stories
+    sections += [provenance.section(study.provenance, contests)] if study else []
+    if not settings.text:
+        sections = [section.without_quotes() for section in sections]
+
+    with (
+        atomic(folder / "summary.txt") as terminal,
+        atomic(folder / "report.html") as report,
+        atomic(folder / "tables", folder=True) as table_folder,
+        atomic(folder / "figures", folder=True) as figure_folder,
+    ):
+        report.write_text(
+            page.render(settings.title, sections, table_folder, figure_folder), encoding="utf-8"
+        )
+        terminal.write_text(summary(contests, sections, Path(folder.name, "report.html")), encoding="utf-8")
+        parquet.write(metrics_table(contests), folder / "metrics.parquet", METRICS)
+
+
+def _contest(contest: Contest, choice: Choice | None, settings: Report, folder: Path) -> Section:
+    title = titled(contest)
+    notes = verdicts(contest, choice, folder)
+    if not contest.entries:
+        return Section(title, verdicts=notes)
+    featured = contest.entries.get(choice.entry.name if choice else "", contest.ranked[0])
+    why = "the recommended model" if choice and choice.entry.name == featured.name else "the leader"
+    closer: list[Block] = [
+        Note(f"This part looks at {featured.name}, {why}."),
+        *diagnostics.confusion(contest, featured),
+        *diagnostics.classes(contest, featured),
+        *diagnostics.examples(contest, featured, settings.examples if settings.text else 0),
+    ]
+    parts: dict[str, Sequence[Block]] = {"Classes and mistakes": closer}
+    if not contest.transfer:
+        parts |= {
+            "What the models go by": [*diagnostics.telling(contest)],
+            "Cost": [*leaderboards.cost(contest)],
+        }
+    blocks = [*leaderboards.leaderboard(contest), *diagnostics.shortfalls(contest)]
+    return Section(title, blocks + [Section(name, part) for name, part in parts.items() if part], notes)

@@ -1,1 +1,0 @@
-"""Hugging Face encoders, run without spending work on padding."""

@@ -1,0 +1,1 @@
+"""Hugging Face models: loading them, and running them without spending work on padding."""

@@ -1,0 +1,115 @@
+"""Any Hugging Face encoder as a function from texts to one vector each."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor, nn
+
+from outdomain.neural import packed
+from outdomain.neural.batches import FILLER, Batch, by_length, within_budget
+from outdomain.neural.dropout import replace_dropout
+from outdomain.neural.loading import read_model, read_tokenizer, write
+from outdomain.neural.tokens import Ints, Tokens, tokenize
+
+Pooling = Literal["mean", "cls"]
+
+# Tokens in a pass: a CPU's caches favour small ones, a GPU needs large ones to be kept busy.
+CPU_TOKENS, GPU_TOKENS = 1024, 16384
+
+
+class Encoder(nn.Module):
+    def __init__(self, model: Any, tokenizer: Any, max_length: int, pooling: Pooling) -> None:
+        super().__init__()
+        self.model = model
+        self.tokenizer = tokenizer
+        self.max_length = min(max_length, _window(model, tokenizer))
+        self.pooling = pooling
+        self.packs = packed.supports(model)
+        if self.packs and hasattr(model, "pooler"):
+            model.pooler = None
+        replace_dropout(model)
+        self.eval()
+
+    @classmethod
+    def load(
+        cls, folder: Path, max_length: int, pooling: Pooling, trust_remote_code: bool = False
+    ) -> "Encoder":
+        model, _ = read_model(transformers.AutoModel, folder, trust_remote_code)
+        return cls(model, read_tokenizer(folder, trust_remote_code), max_length, pooling)
+
+    def save(self, folder: Path) -> None:
+        write(self.model, self.tokenizer, folder)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @property
+    def width(self) -> int:
+        return int(self.model.config.hidden_size)
+
+    @property
+    def pad_id(self) -> int:
+        return int(self.tokenizer.pad_token_id or 0)
+
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
+        return tokenize(self.tokenizer, texts, self.max_length)
+
+    def states(self, batch: Batch, keep: Tensor | None = None) -> Tensor:
+        """The last hidden state of the slots in `keep`, or of all: (slots, hidden)."""
+        if self.packs:
+            return packed.forward(self.model, batch, keep)
+        hidden = torch.cat([block.flatten(0, 1) for block in self._padded(batch)])
+        return hidden if keep is None else hidden.index_select(0, keep)
+
+    def _padded(self, batch: Batch) -> list[Tensor]:
+        """The model's own forward pass, a block at a time. Each row must hold one text."""
+        ids, types, _, owners = (batch.cut(row) for row in batch.slots)
+        is_xlnet = self.model.config.model_type == "xlnet"
+        outputs = []
+        for block_ids, block_types, block_owners in zip(ids, types, owners, strict=True):
+            inputs = {"input_ids": block_ids, "attention_mask": (block_owners != FILLER).long()}
+            # XLNet was trained with a type of its own for <cls>.
+            if is_xlnet or "token_type_ids" in self.tokenizer.model_input_names:
+                inputs["token_type_ids"] = block_types
+            outputs.append(self.model(**inputs)[0])
+        return outputs
+
+    def forward(self, batch: Batch) -> Tensor:
+        """One float32 vector a text: (texts, hidden)."""
+        starts, lengths = batch.spans
+        if self.pooling == "cls":
+            # XLNet puts its class token last, and only the last token of a decoder sees the text.
+            leads = self.packs or self.tokenizer("a").input_ids[0] == self.tokenizer.cls_token_id
+            return self.states(batch, starts if leads else starts + lengths - 1).float()
+        hidden = self.states(batch).float()
+        owned = batch.slots[3] == torch.arange(len(lengths), device=hidden.device)[:, None]
+        with torch.autocast(hidden.device.type, enabled=False):
+            return owned.float() @ hidden / lengths[:, None]
+
+    @torch.no_grad()
+    def vectors(self, tokens: Tokens, rows: Ints | None = None) -> Tensor:
+        """`forward` over many texts, sorted by length and batched by tokens. The result is on the CPU."""
+        rows = np.arange(len(tokens)) if rows is None else rows
+        device = self.device
+        budget, slack = (CPU_TOKENS, 0) if device.type == "cpu" else (GPU_TOKENS, GPU_TOKENS // 4)
+        vectors = torch.empty(len(rows), self.width)
+        for run in within_budget(tokens.lengths[rows], budget):
+            layout = by_length(tokens.lengths[rows[run]], slack)
+            batch = Batch.of(tokens, rows[run], layout, self.pad_id)
+            vectors[torch.from_numpy(run)] = self(batch.to(device)).cpu()
+        return vectors
+
+
+def _window(model: Any, tokenizer: Any) -> int:
+    """The longest text that the checkpoint can take."""
+    positions = getattr(model.config, "max_position_embeddings", None) or -1
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        positions -= padding + 1  # RoBERTa and MPNet count positions from after the padding id
+    limit = int(tokenizer.model_max_length)
+    return min(limit, positions) if positions > 0 else limit

@@ -1,0 +1,84 @@
+"""The forward pass of BERT and its close relatives (Devlin et al. 2019) over a flat batch.
+
+It calls the Hugging Face model's own submodules, so weights are loaded and saved as usual.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from outdomain.neural.batches import Batch
+
+COUNT_FROM_ZERO = {"bert", "electra", "ernie"}
+COUNT_FROM_PADDING = {"roberta", "xlm-roberta", "camembert", "mpnet"}
+
+
+def supports(model: Any) -> bool:
+    config = model.config
+    return (
+        config.model_type in COUNT_FROM_ZERO | COUNT_FROM_PADDING
+        # A checkpoint's own code may keep the name and change the layers.
+        and type(model).__module__.startswith("transformers.models.")
+        and not getattr(config, "is_decoder", False)
+    )
+
+
+def forward(model: Any, batch: Batch, keep: Tensor | None) -> Tensor:
+    """The last hidden state of the slots in `keep`, or of all: (slots, hidden)."""
+    ids, types, positions, owners = batch.slots
+    if model.config.model_type in COUNT_FROM_PADDING:
+        positions = positions + model.config.pad_token_id + 1
+    hidden = model.embeddings(
+        input_ids=ids[None], token_type_ids=types[None], position_ids=positions[None]
+    ).squeeze(0)
+    if hasattr(model, "embeddings_project"):  # ELECTRA, when its embeddings are narrower
+        hidden = model.embeddings_project(hidden)
+    # Fillers attend to one another, so no row of a mask is empty.
+    masks = [
+        owner[:, None, :, None] == owner[:, None, None, :] if block.masked else None
+        for block, owner in zip(batch.blocks, batch.cut(owners), strict=True)
+    ]
+    is_mpnet = model.config.model_type == "mpnet"
+    if is_mpnet:  # its attention is biased by distance, which is the same wherever in a row a text lies
+        biases = (model.encoder.compute_position_bias(block[:1]) for block in batch.cut(ids))
+        masks = [
+            bias if mask is None else bias.masked_fill(~mask, -torch.inf)
+            for bias, mask in zip(biases, masks, strict=True)
+        ]
+    layers = model.encoder.layer
+    for layer in layers:
+        outer = layer.attention
+        inner = outer.attn if is_mpnet else outer.self
+        projections = (inner.q, inner.k, inner.v) if is_mpnet else (inner.query, inner.key, inner.value)
+        context = _attend(inner, [project(hidden) for project in projections], batch, masks)
+        if keep is not None and layer is layers[-1]:  # nothing reads the other slots after this
+            context, hidden = context.index_select(0, keep), hidden.index_select(0, keep)
+        if is_mpnet:
+            hidden = outer.LayerNorm(outer.dropout(inner.o(context)) + hidden)
+        else:
+            hidden = outer.output(context, hidden)
+        hidden = layer.output(layer.intermediate(hidden), hidden)
+    states: Tensor = hidden
+    return states
+
+
+def _attend(attention: Any, projected: list[Tensor], batch: Batch, masks: list[Tensor | None]) -> Tensor:
+    """A mask says which pairs attend or, if it is not boolean, is added to their scores."""
+    queries, keys, values = (
+        batch.cut(flat.unflatten(1, (attention.num_attention_heads, -1))) for flat in projected
+    )
+    dropout = attention.dropout.p if attention.training else 0.0
+    contexts = []
+    for *block, mask in zip(queries, keys, values, masks, strict=True):
+        query, key, value = (part.transpose(1, 2) for part in block)  # (rows, heads, width, size)
+        if dropout and query.is_cpu:  # the fused CPU kernel has no dropout
+            scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
+            if mask is not None:
+                scores = scores + mask if mask.is_floating_point() else scores.masked_fill(~mask, -torch.inf)
+            context = attention.dropout(scores.softmax(-1)) @ value
+        else:
+            context = functional.scaled_dot_product_attention(query, key, value, mask, dropout)
+        contexts.append(context.transpose(1, 2).flatten(2).flatten(0, 1))
+    return torch.cat(contexts) if len(contexts) > 1 else contexts[0]

@@ -1,0 +1,1 @@
+"""From the scores of single stories to comparisons of collections."""

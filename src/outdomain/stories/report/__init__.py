@@ -1,0 +1,1 @@
+"""The story study's section of the report."""

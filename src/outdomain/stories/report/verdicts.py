@@ -1,0 +1,93 @@
+"""What the quality of the story collections shows, in sentences."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from outdomain.report.parts import Note
+from outdomain.stats.intervals import ALPHA
+from outdomain.stories.evaluation.export import Findings
+from outdomain.stories.evaluation.results import Results
+from outdomain.stories.report.cells import QUALITY, WHOLE, with_interval
+from outdomain.wording import series
+
+_CLEAR = (pl.col("p") < ALPHA).fill_null(False)
+
+
+def verdicts(results: Results, findings: Findings) -> list[Note]:
+    reference, levels = results.study.reference, findings.summary.filter(QUALITY)
+    gaps = findings.comparisons.filter(QUALITY, WHOLE).sort("difference", descending=True)
+    others = gaps.filter(pl.col("against") != reference)
+    said = [
+        *_against_reference(levels.filter(WHOLE, collection=reference), gaps.filter(against=reference)),
+        *_among_others(others),
+        *_groups(levels),
+        *_ratings(findings.correlations),
+    ]
+    doubts = [*_length(gaps.filter(_CLEAR)), *_unscored(results)]
+    return [*map(Note, said), *(Note(doubt, "warning") for doubt in doubts)]
+
+
+def _against_reference(level: pl.DataFrame, gaps: pl.DataFrame) -> Iterator[str]:
+    outcomes = {
+        "above it": gaps.filter(_CLEAR, pl.col("difference") > 0),
+        "below it": gaps.filter(_CLEAR, pl.col("difference") < 0),
+        "not told apart from it": gaps.filter(~_CLEAR),
+    }
+    clauses = "; ".join(
+        f"{outcome}: "
+        + ", ".join(f"{name} ({gap:+.2f})" for name, gap in rows["collection", "difference"].rows())
+        for outcome, rows in outcomes.items()
+        if len(rows)
+    )
+    for name, *figures in level["collection", "mean", "low", "high"].rows():
+        rest = f" {clauses[0].upper()}{clauses[1:]}." if clauses else ""
+        yield f"The quality of {name} is {with_interval(*figures)}.{rest}"
+
+
+def _among_others(gaps: pl.DataFrame) -> Iterator[str]:
+    clear = gaps.filter(_CLEAR).sort(pl.col("difference").abs(), descending=True)
+    pairs = [
+        f"{name} is {'above' if gap > 0 else 'below'} {other} ({gap:+.2f})"
+        for name, other, gap in clear["collection", "against", "difference"].rows()
+    ]
+    if pairs:
+        yield f"Among the others, {series(pairs, 6)}."
+    elif len(gaps):
+        yield "No two of the others can be told apart."
+
+
+def _groups(levels: pl.DataFrame) -> Iterator[str]:
+    for name in levels.filter(pl.col("groups_p") < ALPHA)["collection"]:
+        groups = levels.filter(~WHOLE, collection=name).sort("mean", descending=True)
+        means = [f"{group} {mean:.2f}" for group, mean in groups["group", "mean"].rows()]
+        yield f"The groups of {name} differ in quality: {series(means, 10)}."
+
+
+def _ratings(correlations: pl.DataFrame) -> Iterator[str]:
+    for (rating,), rows in correlations.group_by("rating", maintain_order=True):
+        name = rows["collection"][0]
+        found = {row["measure"]: row for row in rows.rows(named=True) if row["collection"] == name}
+        if own := found.get("quality"):
+            level = with_interval(own["pearson"], own["low"], own["high"])
+            length = f"; length alone gives {found['words']['pearson']:.2f}" if "words" in found else ""
+            stories = f"{own['n']} stories" + f" of {name}" * bool(name)
+            yield f"Over {stories}, quality correlates with {rating} at {level}{length}."
+
+
+def _length(clear: pl.DataFrame) -> Iterator[str]:
+    low, high = (pl.col(end) / pl.col("difference") for end in ("adjusted_low", "adjusted_high"))
+    unclear = clear.remove((low > 0) & (high > 0))
+    unclear = unclear.with_columns(pair=pl.format("{} from {}", "collection", "against"))
+    smaller = (low < 1) & (high < 1)
+    if shrunk := unclear.filter(smaller)["pair"].to_list():
+        yield f"Length may explain the gap of {series(shrunk)}: at equal length it shrinks, and is not clear."
+    if unknown := unclear.remove(smaller)["pair"].to_list():
+        yield f"Too few stories are of like length to rule length out of the gap of {series(unknown)}."
+
+
+def _unscored(results: Results) -> Iterator[str]:
+    for name, stories in results.distinct().items():
+        if len(left_out := stories.filter(pl.col("quality").is_null())):
+            reasons = "; ".join(left_out["notes"].unique(maintain_order=True))
+            yield f"Quality leaves out {len(left_out)} of the {len(stories)} stories of {name}: {reasons}."
