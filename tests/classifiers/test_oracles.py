@@ -15,7 +15,7 @@ from outdomain.classifiers.learners.calibration import calibration, softmax
 from outdomain.classifiers.learners.descent import Perceptron, descend
 from outdomain.classifiers.learners.ensemble import fit_weights
 from outdomain.classifiers.learners.hinge import newton_svm
-from outdomain.classifiers.learners.linear import Head
+from outdomain.classifiers.learners.linear import Linear
 from outdomain.classifiers.learners.tfidf import Vectoriser, count_terms
 from outdomain.classifiers.learners.views import apply_view, viewed
 from outdomain.classifiers.settings import Bayes, Descent, Network, Svm, Tfidf
@@ -50,7 +50,7 @@ def test_newtons_svm_finds_liblinears_optimum(rows, columns, classes, c):
     rates = rng.random((classes, columns)) / np.arange(1, columns + 1) ** 0.5
     present = rng.random((rows, columns)) < rates[labels]
     features = csr_array(np.hstack([present, present[:, :5]]), dtype=np.float32)  # some are collinear
-    expected = Head.of(LinearSVC(C=c, dual=False, tol=1e-10, max_iter=10_000).fit(features, labels))
+    expected = Linear.of(LinearSVC(C=c, dual=False, tol=1e-10, max_iter=10_000).fit(features, labels))
     found = newton_svm(features, labels, c)
     assert np.allclose(found.logits(features), expected.logits(features), atol=0.02)
 

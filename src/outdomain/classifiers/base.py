@@ -44,6 +44,6 @@ class Fit:
     """What a learner reports of its training."""
 
     notes: dict[str, Any] = field(default_factory=dict)  # JSON values: epochs run, texts truncated, device
-    telling: dict[str, list[tuple[str, float]]] = field(default_factory=dict)  # a class's strongest features
+    top_features: dict[str, list[tuple[str, float]]] = field(default_factory=dict)  # of each class
     # Set by a learner that goes on to train on the development rows: its scores for them before it did.
     dev_scores: np.ndarray | None = None

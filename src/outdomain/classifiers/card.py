@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT = 1
 
 
 class Card(BaseModel):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     format: int = FORMAT
     version: str  # of outdomain
     settings: dict[str, Any]  # the learner's, with its `kind`
@@ -22,5 +24,5 @@ class Card(BaseModel):
     train_rows: int
     train_seconds: float
     notes: dict[str, Any]
-    telling: dict[str, list[tuple[str, float]]]
+    top_features: dict[str, list[tuple[str, float]]] = Field(alias="telling")
     files: dict[str, str]  # path in the folder -> SHA-256

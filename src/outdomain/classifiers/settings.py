@@ -208,10 +208,10 @@ class Own(Kind):
         return f"the learner {self.learner}"
 
 
-class Elsewhere(Kind):
+class External(Kind):
     """Predictions made by another tool: for each task, a table of test texts and their predicted labels."""
 
-    kind: Literal["elsewhere"] = "elsewhere"
+    kind: Literal["external"] = "external"
     predictions: dict[str, LocalPath] = Field(min_length=1)
     text: str | None = None  # by default, the task's text column
     predicted: str = "predicted"
@@ -225,7 +225,7 @@ class Elsewhere(Kind):
 
 
 Learner = Annotated[
-    Majority | Bayes | Svm | Bleach | Tfidf | Network | Frozen | Transformer | Ensemble | Own | Elsewhere,
+    Majority | Bayes | Svm | Bleach | Tfidf | Network | Frozen | Transformer | Ensemble | Own | External,
     Field(discriminator="kind"),
 ]
 LEARNER: TypeAdapter[Learner] = TypeAdapter(Learner)

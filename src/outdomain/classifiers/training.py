@@ -100,7 +100,7 @@ def train_models(
             train_rows=len(training.train.labels),
             train_seconds=seconds + sum(member.train_seconds for member in members),
             notes=fit.notes,
-            telling=fit.telling,
+            top_features=fit.top_features,
             files={},
         )
         scores = (

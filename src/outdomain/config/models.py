@@ -8,7 +8,7 @@ from outdomain.errors import suggest
 
 _REGIMES = ("frozen", "fine_tuned", "adapted")
 # A model with a name of its own is known by the key that it cannot do without.
-_KINDS = {"checkpoint": "transformer", "learner": "own", "predictions": "elsewhere", "members": "ensemble"}
+_KINDS = {"checkpoint": "transformer", "learner": "own", "predictions": "external", "members": "ensemble"}
 
 
 def _by_name(section: Any) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def expand_models(section: Any, spacy: str, vectors: str) -> dict[str, dict[str,
             model.setdefault("spacy", spacy)
         elif model["kind"] == "network":
             _network(model, spacy, vectors)
-    trained = [name for name, model in models.items() if model["kind"] not in ("ensemble", "elsewhere")]
+    trained = [name for name, model in models.items() if model["kind"] not in ("ensemble", "external")]
     for name, model in models.items():
         if model["kind"] == "ensemble":
             members = model.get("members") or [m for m in trained if models[m]["kind"] != "majority"]

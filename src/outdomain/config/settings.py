@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from outdomain.classifiers.presets import DEFAULT_MODELS
-from outdomain.classifiers.settings import Elsewhere, Learner, Network
+from outdomain.classifiers.settings import External, Learner, Network
 from outdomain.config.models import expand_models
 from outdomain.corpora.settings import Corpus, Parts, Split
 from outdomain.errors import suggest
@@ -139,7 +139,7 @@ class Config(Settings):
         named += [
             (f"models.{n}.predictions", tuple(m.predictions))
             for n, m in self.models.items()
-            if isinstance(m, Elsewhere)
+            if isinstance(m, External)
         ]
         for place, others in named:
             for other in set(others) - set(self.tasks):

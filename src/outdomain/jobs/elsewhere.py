@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from outdomain.classifiers.elsewhere import match_predictions
+from outdomain.classifiers.external import match_predictions
 from outdomain.classifiers.prediction import write_scores
 from outdomain.classifiers.training import fold_rows, was_masked
 from outdomain.tables import parquet

@@ -6,7 +6,7 @@ from typing import Any
 
 from outdomain.classifiers.kind import Kind
 from outdomain.classifiers.learners.transformer.settings import Transformer
-from outdomain.classifiers.settings import Elsewhere, Ensemble, Frozen, Majority, Network
+from outdomain.classifiers.settings import Ensemble, External, Frozen, Majority, Network
 from outdomain.config import Config, Task
 from outdomain.plan.features import Documents, FeaturePlanner
 from outdomain.plan.job import Job
@@ -105,7 +105,7 @@ class TaskPlanner:
     def _runs(self, data: _Data, model: str) -> list[dict[str, Any]]:
         settings, runs = self._config.models[model], []
         for fold in range(data.task.splitting.count):
-            if isinstance(settings, Elsewhere):
+            if isinstance(settings, External):
                 runs += (
                     [self._enter(data, model, settings, fold)] if data.name in settings.predictions else []
                 )
@@ -115,7 +115,7 @@ class TaskPlanner:
                     runs.append(self._predict(data, self._data[test], model, seed, fold))
         return runs
 
-    def _enter(self, data: _Data, model: str, settings: Elsewhere, fold: int) -> dict[str, Any]:
+    def _enter(self, data: _Data, model: str, settings: External, fold: int) -> dict[str, Any]:
         run = {"task": data.name, "test": data.name, "model": model, "seed": 0, "fold": fold}
         arguments = {
             "run": run,

@@ -8,19 +8,19 @@ from scipy.sparse import csr_array
 
 from outdomain.classifiers.base import Fit, Scorer, Training
 from outdomain.classifiers.learners import presence
-from outdomain.classifiers.learners.linear import Head
+from outdomain.classifiers.learners.linear import Linear
 from outdomain.classifiers.learners.views import viewed
 from outdomain.classifiers.settings import Bayes
 
 
-def _head(features: csr_array, labels: np.ndarray, alpha: float) -> Head:
+def _head(features: csr_array, labels: np.ndarray, alpha: float) -> Linear:
     from sklearn.naive_bayes import BernoulliNB
 
     bayes = BernoulliNB(alpha=alpha).fit(features, labels)
     # The log joint probability is linear in which words are present.
     present = bayes.feature_log_prob_
     absent = np.log1p(-np.exp(present))
-    return Head((present - absent).T, bayes.class_log_prior_ + absent.sum(axis=1))
+    return Linear((present - absent).T, bayes.class_log_prior_ + absent.sum(axis=1))
 
 
 def fit(settings: Bayes, training: Training, seed: int, folder: Path) -> Fit:

@@ -7,7 +7,7 @@ import numpy as np
 
 from outdomain.classifiers.base import Fit, Scorer, Training
 from outdomain.classifiers.learners.calibration import calibration
-from outdomain.classifiers.learners.linear import Head
+from outdomain.classifiers.learners.linear import Linear
 from outdomain.classifiers.settings import Descent, Frozen
 from outdomain.features.rows import Rows
 
@@ -18,7 +18,7 @@ _INVERSE_PENALTIES = (1, 3, 10, 30, 100, 300, 1000)
 
 def _converged(
     settings: Frozen, train: np.ndarray, dev: np.ndarray, training: Training
-) -> tuple[Head, np.ndarray, float]:
+) -> tuple[Linear, np.ndarray, float]:
     """Logistic regression, its held-out scores, and the C that gave the least development loss."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
@@ -33,7 +33,7 @@ def _converged(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         for c in _INVERSE_PENALTIES:
-            head = Head.of(regression.set_params(C=c).fit(train, labels))
+            head = Linear.of(regression.set_params(C=c).fit(train, labels))
             factor, loss = calibration(head.logits(dev), dev_labels)
             tried.append((loss, c, factor, head))
             if len(tried) > 2 and tried[-3][0] < tried[-2][0] < tried[-1][0]:
@@ -42,9 +42,9 @@ def _converged(
         dev_scores = head.scaled(factor).scores(dev)
         if settings.refit:
             everything = np.concatenate([train, dev]), np.concatenate([labels, dev_labels])
-            head = Head.of(regression.set_params(C=c).fit(*everything))
+            head = Linear.of(regression.set_params(C=c).fit(*everything))
     weights = head.weights / scale
-    return Head(weights, head.bias - mean @ weights).scaled(factor), dev_scores, c
+    return Linear(weights, head.bias - mean @ weights).scaled(factor), dev_scores, c
 
 
 def _truncated(settings: Frozen, rows: Rows) -> int:
@@ -64,12 +64,12 @@ def fit(settings: Frozen, training: Training, seed: int, folder: Path) -> Fit:
 
     examples = (train, training.train.labels), (dev, training.dev.labels)
     (weight, bias), progress = descend(_SHORT, *examples, len(training.classes), seed)
-    Head(weight.T, bias).save(folder)
+    Linear(weight.T, bias).save(folder)
     return Fit(notes={**notes, **progress})
 
 
 class _Scorer:
-    def __init__(self, settings: Frozen, head: Head) -> None:
+    def __init__(self, settings: Frozen, head: Linear) -> None:
         self._settings, self._head = settings, head
 
     def __call__(self, rows: Rows) -> np.ndarray:
@@ -80,4 +80,4 @@ class _Scorer:
 
 
 def load(settings: Frozen, folder: Path) -> Scorer:
-    return _Scorer(settings, Head.load(folder))
+    return _Scorer(settings, Linear.load(folder))

@@ -8,7 +8,7 @@ built from the common columns' Gram matrix takes the collinearity out.
 import numpy as np
 from scipy import linalg, sparse
 
-from outdomain.classifiers.learners.linear import Head
+from outdomain.classifiers.learners.linear import Linear
 
 _COMMON_COLUMNS = 500
 _GRAM_ROWS = 20_000
@@ -85,11 +85,11 @@ class _Problem:
         return weights
 
 
-def newton_svm(features: sparse.csr_array, labels: np.ndarray, c: float) -> Head:
+def newton_svm(features: sparse.csr_array, labels: np.ndarray, c: float) -> Linear:
     """Each class against the rest."""
     problem, classes = _Problem(features, c), np.arange(labels.max() + 1)
     classes = classes[1:] if len(classes) == 2 else classes
     blocks = np.split(classes, range(_CLASSES_AT_ONCE, len(classes), _CLASSES_AT_ONCE))
     signs = (np.where(labels[:, None] == block, 1, -1).astype(np.float32) for block in blocks)
     weights = np.hstack([problem.solve(block) for block in signs])
-    return Head.against_rest(weights[:-1], weights[-1])
+    return Linear.against_rest(weights[:-1], weights[-1])

@@ -8,23 +8,23 @@ from scipy.sparse import csr_array
 
 from outdomain.classifiers.base import Fit, Scorer, Training
 from outdomain.classifiers.learners import bags
-from outdomain.classifiers.learners.linear import Head
+from outdomain.classifiers.learners.linear import Linear
 from outdomain.features.rows import Rows
 
 Terms = Callable[[Rows], Iterable[list[str]]]
 
 
 def fit(
-    terms: Terms, solve: Callable[[csr_array, np.ndarray], Head], training: Training, folder: Path
+    terms: Terms, solve: Callable[[csr_array, np.ndarray], Linear], training: Training, folder: Path
 ) -> Fit:
     vocabulary, counts = bags.learn_bags(terms(training.train.rows))
     head = solve(counts.sign(), training.train.labels)
     dev = bags.count_bags(terms(training.dev.rows), vocabulary).sign()
     head.calibrated(dev, training.dev.labels).save(folder)
     bags.save_vocabulary(vocabulary, folder / "terms.json")
-    return Fit(telling=head.telling(list(vocabulary), training.classes))
+    return Fit(top_features=head.top_features(list(vocabulary), training.classes))
 
 
 def load(terms: Terms, folder: Path) -> Scorer:
-    vocabulary, head = bags.load_vocabulary(folder / "terms.json"), Head.load(folder)
+    vocabulary, head = bags.load_vocabulary(folder / "terms.json"), Linear.load(folder)
     return lambda rows: head.scores(bags.count_bags(terms(rows), vocabulary).sign())

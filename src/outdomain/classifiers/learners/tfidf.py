@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, hstack
 from outdomain.classifiers.base import Fit, Scorer, Training
 from outdomain.classifiers.learners import bags
 from outdomain.classifiers.learners.calibration import calibration
-from outdomain.classifiers.learners.linear import Head
+from outdomain.classifiers.learners.linear import Linear
 from outdomain.classifiers.settings import Tfidf
 from outdomain.features.words import words
 
@@ -92,12 +92,12 @@ class Vectoriser:
         return hstack([_weighted(*block) for block in zip(counts, self.idfs, strict=True)], format="csr")
 
 
-def _svm(settings: Tfidf, features: csr_array, labels: np.ndarray) -> Head:
+def _svm(settings: Tfidf, features: csr_array, labels: np.ndarray) -> Linear:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return Head.of(LinearSVC(C=settings.c, dual=True, tol=0.01, random_state=0).fit(features, labels))
+        return Linear.of(LinearSVC(C=settings.c, dual=True, tol=0.01, random_state=0).fit(features, labels))
 
 
 def fit(settings: Tfidf, training: Training, seed: int, folder: Path) -> Fit:
@@ -117,12 +117,13 @@ def fit(settings: Tfidf, training: Training, seed: int, folder: Path) -> Fit:
     for block, vocabulary in zip(_BLOCKS, vectoriser.vocabularies, strict=True):
         bags.save_vocabulary(vocabulary, folder / f"{block}.json")
     return Fit(
-        telling=head.telling(list(vectoriser.vocabularies[0]), training.classes), dev_scores=dev_scores
+        top_features=head.top_features(list(vectoriser.vocabularies[0]), training.classes),
+        dev_scores=dev_scores,
     )
 
 
 def load(settings: Tfidf, folder: Path) -> Scorer:
-    idfs, head = load_file(folder / "idf.safetensors"), Head.load(folder)
+    idfs, head = load_file(folder / "idf.safetensors"), Linear.load(folder)
     vocabularies = [bags.load_vocabulary(folder / f"{block}.json") for block in _BLOCKS]
     vectoriser = Vectoriser(settings, vocabularies, [idfs[block] for block in _BLOCKS])
     return lambda rows: head.scores(vectoriser(rows.texts))

@@ -76,14 +76,14 @@ def classes(contest: Contest, featured: Entry) -> Iterator[Table]:
 
 
 def telling(contest: Contest) -> Iterator[Table]:
-    entries = [entry for entry in contest.ranked if entry.runs[0].card.telling]
+    entries = [entry for entry in contest.ranked if entry.runs[0].card.top_features]
     for entry in entries:
         yield Table(
             f"{stem(contest)}-telling-{entry.name}",
             f"The most telling features for {entry.name}: {contest.title}",
             table_of(
                 {"Class": label, "Features": " · ".join(plots.clipped(name, 40) for name, _ in features[:12])}
-                for label, features in entry.runs[0].card.telling.items()
+                for label, features in entry.runs[0].card.top_features.items()
             ),
             "Strongest first, from the first run. A name or boilerplate here suggests a shortcut.",
             quotes=True,

@@ -35,7 +35,7 @@ class Recipe(Settings):
     seed: int
 
 
-class Card(Settings):
+class TunedCard(Settings):
     format: Literal[1] = 1
     recipe: Recipe
     tuned_on: tuple[str, ...]  # the stories' text ids
@@ -77,18 +77,18 @@ def tune_and_save(tuples: pl.DataFrame, recipe: Recipe, folder: Path) -> None:
     model.save(folder)
     parquet.write(pl.DataFrame(history, HISTORY, orient="row"), folder / HISTORY_FILE, HISTORY)
     parquet.write(held_out, folder / HELD_OUT_FILE, TUPLES)
-    card = Card(recipe=recipe, tuned_on=tuple(ids), objects=objects)
+    card = TunedCard(recipe=recipe, tuned_on=tuple(ids), objects=objects)
     (folder / CARD).write_text(card.model_dump_json(indent=1), encoding="utf-8")
 
 
-def read_card(folder: Path) -> Card:
+def read_card(folder: Path) -> TunedCard:
     if not all((folder / name).is_file() for name in (CARD, HELD_OUT_FILE)):
         raise OutdomainError(
             f"{folder} is not a tuned story model: it lacks {CARD} or {HELD_OUT_FILE}. "
             "A run saves one in results/stories/models/<loss>/seed-<n>/."
         )
     try:
-        return Card.model_validate_json((folder / CARD).read_bytes())
+        return TunedCard.model_validate_json((folder / CARD).read_bytes())
     except ValidationError as error:
         newer = any(fault["loc"] == ("format",) for fault in error.errors())
         cause = "is in a newer format. Update outdomain" if newer else "is damaged. Tune the model again"

@@ -40,7 +40,7 @@ def match_predictions(
         )
     card = Card(
         version=__version__,
-        settings={"kind": "elsewhere"},
+        settings={"kind": "external"},
         seed=0,
         seeded=False,
         classes=classes,
@@ -51,7 +51,7 @@ def match_predictions(
         train_rows=0,
         train_seconds=0,
         notes={},
-        telling={},
+        top_features={},
         files={},
     )
     return card, np.eye(len(classes), dtype=np.float32)[[answers[key] for key in test["text"]]]
