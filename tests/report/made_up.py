@@ -70,7 +70,7 @@ class Builder:
                     parts[part] = rows, scores / scores.sum(axis=1, keepdims=True)
                 described = {
                     "version": "0",
-                    "settings": {"kind": name},
+                    "settings": {"kind": "majority" if name == "majority" else "tfidf"},
                     "seed": seed,
                     "seeded": len(seeds) > 1,
                     "classes": classes,

@@ -120,7 +120,7 @@ def test_the_page_has_every_part_and_each_is_also_a_file(results):
     for expected in (
         "Transfer",
         "optimism gap",
-        "telling features",
+        "top features",
         "confident errors",
         "Accuracy against cost",
     ):

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from outdomain.classifiers.evaluation.contests import Contest, Entry
+from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.evaluation.runs import Run
 from outdomain.stats.metrics import value
 
@@ -22,15 +22,15 @@ def _dev_loss(run: Run, classes: list[str]) -> float:
     return float(-np.log(scores[np.arange(len(scores)), run.dev.truth] + 1e-6).mean())
 
 
-def by_development(contest: Contest) -> list[Entry]:
+def by_development(board: Leaderboard) -> list[Entry]:
     """The models that have development scores, best first."""
-    scored = [entry for entry in contest.entries.values() if entry.dev_accuracy is not None]
+    scored = [entry for entry in board.entries.values() if entry.dev_accuracy is not None]
     return sorted(scored, key=lambda entry: (-round(entry.dev_accuracy or 0, 9), entry.name))
 
 
-def recommend(contest: Contest) -> Choice | None:
+def recommend(board: Leaderboard) -> Choice | None:
     """The saved model with the best mean accuracy. Small sets often tie: log loss then decides."""
-    saved = [entry for entry in by_development(contest) if entry.runs[0].files.folder]
+    saved = [entry for entry in by_development(board) if entry.runs[0].files.folder]
     if not saved:
         return None
     # Folds differ in difficulty, so a model that lacks one cannot be compared on its mean.
@@ -40,7 +40,7 @@ def recommend(contest: Contest) -> Choice | None:
         entry for entry in saved if np.isclose(entry.dev_accuracy or 0, saved[0].dev_accuracy or 0, 0, 1e-9)
     ]
     if len(tied) > 1:
-        tied.sort(key=lambda entry: fmean(_dev_loss(run, contest.classes) for run in entry.runs))
+        tied.sort(key=lambda entry: fmean(_dev_loss(run, board.classes) for run in entry.runs))
     run = min(
         tied[0].runs,
         key=lambda run: (run.files.fold, -value(run.dev, "accuracy") if run.dev else 0, run.files.seed),

@@ -10,6 +10,8 @@ import polars as pl
 from outdomain.classifiers.card import Card
 from outdomain.classifiers.evaluation.optimism import Optimism
 from outdomain.classifiers.evaluation.study import RunFiles, TaskFiles
+from outdomain.classifiers.kind import Kind
+from outdomain.classifiers.settings import LEARNER
 from outdomain.corpora.audit_findings import Audit
 from outdomain.corpora.duplicates import codes
 from outdomain.stats.metrics import Outcomes
@@ -17,7 +19,7 @@ from outdomain.tables import parquet
 from outdomain.tables.findings import Findings
 
 
-class Task:
+class TaskResults:
     """A task's files. `documents` and `split` may be read only if it is `ready`."""
 
     def __init__(self, name: str, files: TaskFiles) -> None:
@@ -68,6 +70,10 @@ class Run:
     is_test: np.ndarray  # the other lines are development rows
     test: Outcomes
     dev: Outcomes | None
+
+    @cached_property
+    def settings(self) -> Kind:
+        return LEARNER.validate_python(self.card.settings)
 
     def scores(self, classes: Sequence[str]) -> np.ndarray:
         """Probabilities, a row for each of `rows`, with 0 for a class that the model does not know."""

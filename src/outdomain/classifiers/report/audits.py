@@ -6,7 +6,7 @@ from statistics import fmean
 
 import polars as pl
 
-from outdomain.classifiers.evaluation.runs import Task
+from outdomain.classifiers.evaluation.runs import TaskResults
 from outdomain.classifiers.report import plots
 from outdomain.classifiers.report.diagnostics import LONGEST_QUOTE
 from outdomain.classifiers.report.verdicts import split_name
@@ -15,14 +15,14 @@ from outdomain.report.parts import Block, Figure, Note, Section, Table, percent,
 from outdomain.wording import series
 
 
-def section(tasks: list[Task], examples: int) -> Section:
+def section(tasks: list[TaskResults], examples: int) -> Section:
     audits = {task: task.audit for task in tasks if task.audit}
     blocks: list[Block] = [*_optimism(tasks), *(_tables(audits) if audits else ())]
     blocks += [Section(task.name, list(_task(task, examples))) for task in tasks]
     return Section("Audit", blocks)
 
 
-def _optimism(tasks: list[Task]) -> Iterator[Block]:
+def _optimism(tasks: list[TaskResults]) -> Iterator[Block]:
     if missing := [task.name for task in tasks if not task.optimism]:
         yield Note(f"The optimism gap is missing for {series(missing, 50)}.", "warning")
     if alone := [task.name for task in tasks if task.optimism and not task.optimism.honest]:
@@ -57,7 +57,7 @@ def _optimism(tasks: list[Task]) -> Iterator[Block]:
     yield Table("optimism", "The optimism gap in figures", table_of(rows), caption, digits=1)
 
 
-def _tables(audits: dict[Task, Audit]) -> Iterator[Table]:
+def _tables(audits: dict[TaskResults, Audit]) -> Iterator[Table]:
     corpora = [
         {
             "Task": task.name,
@@ -113,7 +113,7 @@ def _tables(audits: dict[Task, Audit]) -> Iterator[Table]:
     )
 
 
-def _task(task: Task, examples: int) -> Iterator[Block]:
+def _task(task: TaskResults, examples: int) -> Iterator[Block]:
     audit = task.audit
     if said := " ".join(filter(None, [task.reading.how, *(audit.facts() if audit else [])])):
         yield Note(said)

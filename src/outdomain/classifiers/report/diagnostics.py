@@ -1,4 +1,4 @@
-"""A closer look at one model in a contest: its classes, its mistakes, and what the models go by."""
+"""A closer look at one model on a leaderboard: its classes, its mistakes, and what the models go by."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from outdomain.classifiers.evaluation import mistakes
-from outdomain.classifiers.evaluation.contests import Contest, Entry
+from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.report import plots
 from outdomain.classifiers.report.leaderboards import stem
 from outdomain.classifiers.report.verdicts import flagged
@@ -17,11 +17,11 @@ from outdomain.wording import counted, series
 LONGEST_QUOTE = 300
 
 
-def confusion(contest: Contest, entry: Entry) -> Iterator[Block]:
-    matrix = mistakes.confusion_matrix(contest, entry)
+def confusion(board: Leaderboard, entry: Entry) -> Iterator[Block]:
+    matrix = mistakes.confusion_matrix(board, entry)
     present = np.flatnonzero(matrix.sum(axis=0) + matrix.sum(axis=1))
-    matrix, classes = matrix[np.ix_(present, present)], [contest.classes[number] for number in present]
-    name, counts = f"{stem(contest)}-confusion", "Test rows, as a mean over seeds and a sum over folds."
+    matrix, classes = matrix[np.ix_(present, present)], [board.classes[number] for number in present]
+    name, counts = f"{stem(board)}-confusion", "Test rows, as a mean over seeds and a sum over folds."
     if len(classes) <= plots.FEW_CLASSES:
         side, longest = 0.45 * len(classes) + 1.3, min(24, max(map(len, classes)))
         draw, caption, size = (
@@ -35,7 +35,7 @@ def confusion(contest: Contest, entry: Entry) -> Iterator[Block]:
         caption = "Errors only. Classes that are taken for each other stand side by side."
         if len(classes) > plots.MOST_CLASSES:
             caption += f" These are the {plots.MOST_CLASSES} most confused of {len(classes):,}."
-    title = f"Confusions of {flagged(entry)}: {contest.title}"
+    title = f"Confusions of {flagged(entry)}: {board.title}"
     yield Figure(name, title, partial(draw, matrix=matrix, classes=classes), caption, size)
 
     truth, predicted = np.nonzero(matrix - np.diag(matrix.diagonal()))
@@ -48,46 +48,44 @@ def confusion(contest: Contest, entry: Entry) -> Iterator[Block]:
         }
     ).sort("Rows", descending=True, maintain_order=True)
     if len(classes) > 2 and len(pairs):
-        title = f"The most frequent confusions of {entry.name}: {contest.title}"
+        title = f"The most frequent confusions of {entry.name}: {board.title}"
         yield Table(name, title, pairs, counts, digits=1, shown=12, folded=len(classes) <= plots.FEW_CLASSES)
 
 
-def classes(contest: Contest, featured: Entry) -> Iterator[Table]:
+def classes(board: Leaderboard, featured: Entry) -> Iterator[Table]:
     headings = {"label": "Class", "rows": "Rows", "precision": "Precision", "recall": "Recall", "f1": "F1"}
 
     def figures(entry: Entry) -> pl.DataFrame:
-        return mistakes.per_class(contest, entry).with_columns(pl.col(pl.Float64) * 100).rename(headings)
+        return mistakes.per_class(board, entry).with_columns(pl.col(pl.Float64) * 100).rename(headings)
 
     caption = "In per cent, from the confusion matrix."
     yield Table(
-        f"{stem(contest)}-classes",
-        f"Each class under {flagged(featured)}, weakest first: {contest.title}",
+        f"{stem(board)}-classes",
+        f"Each class under {flagged(featured)}, weakest first: {board.title}",
         figures(featured).sort("F1", maintain_order=True),
         caption,
         digits=1,
-        folded=len(contest.classes) > plots.FEW_CLASSES,
+        folded=len(board.classes) > plots.FEW_CLASSES,
     )
-    if len(contest.entries) > 1:
-        rows = pl.concat(
-            figures(e).select(pl.lit(flagged(e)).alias("Model"), pl.all()) for e in contest.ranked
-        )
-        title = f"Each class under each model: {contest.title}"
-        yield Table(f"{stem(contest)}-classes-by-model", title, rows, caption, digits=1, folded=True)
+    if len(board.entries) > 1:
+        rows = pl.concat(figures(e).select(pl.lit(flagged(e)).alias("Model"), pl.all()) for e in board.ranked)
+        title = f"Each class under each model: {board.title}"
+        yield Table(f"{stem(board)}-classes-by-model", title, rows, caption, digits=1, folded=True)
 
 
-def telling(contest: Contest) -> Iterator[Table]:
-    entries = [entry for entry in contest.ranked if entry.runs[0].card.top_features]
+def top_features(board: Leaderboard) -> Iterator[Table]:
+    entries = [entry for entry in board.ranked if entry.runs[0].card.top_features]
     for entry in entries:
         yield Table(
-            f"{stem(contest)}-telling-{entry.name}",
-            f"The most telling features for {entry.name}: {contest.title}",
+            f"{stem(board)}-top-features-{entry.name}",
+            f"The top features of {entry.name}: {board.title}",
             table_of(
                 {"Class": label, "Features": " · ".join(plots.clipped(name, 40) for name, _ in features[:12])}
                 for label, features in entry.runs[0].card.top_features.items()
             ),
             "Strongest first, from the first run. A name or boilerplate here suggests a shortcut.",
             quotes=True,
-            folded=entry is not entries[0] or len(contest.classes) > plots.FEW_CLASSES,
+            folded=entry is not entries[0] or len(board.classes) > plots.FEW_CLASSES,
         )
 
 
@@ -96,39 +94,39 @@ def _quoted(rows: pl.DataFrame, answer: str) -> pl.DataFrame:
     return rows.select(texts, Label="label", **{answer: "predicted"}, Confidence="confidence", Place="place")
 
 
-def examples(contest: Contest, entry: Entry, most: int) -> Iterator[Block]:
+def examples(board: Leaderboard, entry: Entry, most: int) -> Iterator[Block]:
     if not most:
         return
-    errors = mistakes.confident_errors(contest, entry)
+    errors = mistakes.confident_errors(board, entry)
     if len(errors):
         yield Table(
-            f"{stem(contest)}-errors",
-            f"The most confident errors of {entry.name}: {contest.title}",
+            f"{stem(board)}-errors",
+            f"The most confident errors of {entry.name}: {board.title}",
             _quoted(errors.head(most), "Predicted"),
             f"Of {counted(len(errors), 'test row')} that its runs' mean probabilities get wrong.",
             quotes=True,
-            folded=contest.transfer,
+            folded=board.transfer,
         )
-    jury, doubtful = ([], pl.DataFrame()) if contest.transfer else mistakes.doubtful_labels(contest)
+    judges, doubtful = ([], pl.DataFrame()) if board.transfer else mistakes.doubtful_labels(board)
     if len(doubtful):
         yield Table(
-            f"{stem(contest)}-labels",
-            f"Likely wrong labels: {contest.title}",
+            f"{stem(board)}-labels",
+            f"Likely wrong labels: {board.title}",
             _quoted(doubtful.head(most), "Suggested"),
-            f"Of {counted(len(doubtful), 'held-out row')} confidently relabelled by {series(jury)}. "
+            f"Of {counted(len(doubtful), 'held-out row')} confidently relabelled by {series(judges)}. "
             "These are the models' suggestions, for a person to check.",
             quotes=True,
         )
-    elif jury:
-        yield Note(f"No held-out row's label is confidently contradicted by {series(jury)}.")
-    elif not contest.transfer:
+    elif judges:
+        yield Note(f"No held-out row's label is confidently contradicted by {series(judges)}.")
+    elif not board.transfer:
         yield Note("No labels are questioned, since no model that beats the majority class can judge them.")
 
 
-def shortfalls(contest: Contest) -> Iterator[Note]:
+def shortfalls(board: Leaderboard) -> Iterator[Note]:
     """Where a model had less to go on than its figure suggests. Counts are those of its first run."""
     cut, unparsed, once = [], [], []
-    for entry in contest.ranked:
+    for entry in board.ranked:
         run = entry.runs[0]
         if (trained := run.card.notes.get("truncated", 0)) or run.truncated:
             tested = f"{run.truncated:,} of {len(run.test.truth):,}"

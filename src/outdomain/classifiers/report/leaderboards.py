@@ -1,4 +1,4 @@
-"""The models' figures: within a contest, and across the study."""
+"""The models' figures: withon a leaderboard, and across the study."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -7,7 +7,7 @@ from statistics import fmean
 import polars as pl
 
 from outdomain.classifiers.evaluation.choice import Choice
-from outdomain.classifiers.evaluation.contests import Contest, Entry
+from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.report import plots
 from outdomain.classifiers.report.verdicts import flagged, flags, titled
 from outdomain.report.parts import P_VALUE, Block, Figure, Section, Table, percent, table_of
@@ -27,44 +27,44 @@ _MARKS = {
 }
 
 
-def stem(contest: Contest) -> str:
-    """The start of the names of a contest's files."""
-    return contest.title.replace(" → ", "-to-")
+def stem(board: Leaderboard) -> str:
+    """The start of the names of a leaderboard's files."""
+    return board.title.replace(" → ", "-to-")
 
 
-def leaderboard(contest: Contest) -> Iterator[Block]:
-    name = stem(contest)
+def leaderboard(board: Leaderboard) -> Iterator[Block]:
+    name = stem(board)
     yield Figure(
         f"{name}-intervals",
-        f"Accuracy: {titled(contest)}",
-        partial(plots.intervals, contest=contest),
+        f"Accuracy: {titled(board)}",
+        partial(plots.intervals, board=board),
         "Intervals cover the draw of the test set and the seeds. Overlapping intervals do not make a tie: "
         "the paired tests in the table decide.",
-        (7.5, 1.3 + 0.25 * len(contest.entries)),
+        (7.5, 1.3 + 0.25 * len(board.entries)),
     )
-    rows = [_standing(contest, entry) for entry in contest.ranked]
-    rows += [{"Model": model, "Standing": "missing"} for model in contest.missing]
+    rows = [_standing(board, entry) for entry in board.ranked]
+    rows += [{"Model": model, "Standing": "missing"} for model in board.missing]
     yield Table(
         f"{name}-leaderboard",
-        f"Leaderboard: {contest.title}",
+        f"Leaderboard: {board.title}",
         table_of(rows),
         "In per cent, as means over runs. Low and high bound the 95% interval of accuracy. p is that of a "
         "paired test against the leader, with Holm's correction for all pairs of models.",
         {"p": P_VALUE},
         digits=1,
     )
-    if contest.published:
-        yield _beside_paper(contest)
-    if any(entry.without_leaks for entry in contest.ranked):
-        yield _with_and_without_leaks(contest)
-    yield _all_figures(contest)
+    if board.published:
+        yield _beside_paper(board)
+    if any(entry.without_leaks for entry in board.ranked):
+        yield _with_and_without_leaks(board)
+    yield _all_figures(board)
 
 
-def _standing(contest: Contest, entry: Entry) -> dict[str, object]:
-    p = contest.ranking.p_values.get(entry.name)
+def _standing(board: Leaderboard, entry: Entry) -> dict[str, object]:
+    p = board.ranking.p_values.get(entry.name)
     low, high = entry.figures["accuracy"].interval()
     standing = ["leader" if p is None else "behind" if p < ALPHA else "within noise"]
-    if entry.name in contest.no_better_than_baseline:
+    if entry.name in board.no_better_than_baseline:
         standing.append("not shown to beat majority")
     return {
         "Model": entry.name,
@@ -80,11 +80,11 @@ def _standing(contest: Contest, entry: Entry) -> dict[str, object]:
     }
 
 
-def _beside_paper(contest: Contest) -> Table:
+def _beside_paper(board: Leaderboard) -> Table:
     rows = []
-    for model, published in contest.published.items():
+    for model, published in board.published.items():
         row: dict[str, object] = {"Model": model, "Paper": percent(published)}
-        if entry := contest.entries.get(model):
+        if entry := board.entries.get(model):
             ours = entry.figures["accuracy"]
             low, high = ours.interval()
             row |= {
@@ -97,11 +97,11 @@ def _beside_paper(contest: Contest) -> Table:
                 "Our method": entry.method,
             }
         else:
-            row["Our method"] = "missing" if model in contest.missing else "not in this run"
+            row["Our method"] = "missing" if model in board.missing else "not in this run"
         rows.append(row)
     return Table(
-        f"{stem(contest)}-paper",
-        f"Beside the paper: {contest.title}",
+        f"{stem(board)}-paper",
+        f"Beside the paper: {board.title}",
         table_of(sorted(rows, key=lambda row: "Ours" not in row)),
         "Accuracy in per cent, and where the paper's figure lies against our 95% interval.",
         {"Difference": "+.1f"},
@@ -109,9 +109,9 @@ def _beside_paper(contest: Contest) -> Table:
     )
 
 
-def _with_and_without_leaks(contest: Contest) -> Table:
+def _with_and_without_leaks(board: Leaderboard) -> Table:
     rows = []
-    for entry in contest.ranked:
+    for entry in board.ranked:
         row: dict[str, object] = {"Model": flagged(entry)}
         for metric, name in _NAMES.items():
             clean = entry.without_leaks.get(metric)
@@ -121,18 +121,18 @@ def _with_and_without_leaks(contest: Contest) -> Table:
             }
         rows.append(row)
     return Table(
-        f"{stem(contest)}-leaks",
-        f"With and without the leaked rows: {contest.title}",
+        f"{stem(board)}-leaks",
+        f"With and without the leaked rows: {board.title}",
         table_of(rows),
-        f"In per cent. {contest.leaked:,} of {contest.scored:,} test rows have a twin in training.",
+        f"In per cent. {board.leaked:,} of {board.scored:,} test rows have a twin in training.",
         digits=1,
         folded=True,
     )
 
 
-def _all_figures(contest: Contest) -> Table:
-    rows, leader = [], contest.ranked[0]
-    for entry in contest.ranked:
+def _all_figures(board: Leaderboard) -> Table:
+    rows, leader = [], board.ranked[0]
+    for entry in board.ranked:
         figures = {name: entry.figures[metric] for metric, name in _NAMES.items()}
         figures |= {
             f"{_NAMES[metric]}, without leaks": found for metric, found in entry.without_leaks.items()
@@ -147,8 +147,8 @@ def _all_figures(contest: Contest) -> Table:
             for name, bounds in bounded.items()
         ]
     return Table(
-        f"{stem(contest)}-figures",
-        f"Every figure with its interval: {contest.title}",
+        f"{stem(board)}-figures",
+        f"Every figure with its interval: {board.title}",
         table_of(rows),
         "In per cent, with 95% intervals that are not corrected for the number of models.",
         digits=1,
@@ -156,9 +156,9 @@ def _all_figures(contest: Contest) -> Table:
     )
 
 
-def cost(contest: Contest) -> Iterator[Block]:
+def cost(board: Leaderboard) -> Iterator[Block]:
     """Models trained elsewhere have no known cost, and the baseline has none worth showing."""
-    entries = [entry for entry in contest.ranked if entry.runs[0].files.folder and not entry.is_baseline]
+    entries = [entry for entry in board.ranked if entry.runs[0].files.folder and not entry.is_baseline]
     if not entries:
         return
     names, accuracy = [flagged(e) for e in entries], [100 * e.figures["accuracy"].value for e in entries]
@@ -168,7 +168,7 @@ def cost(contest: Contest) -> Iterator[Block]:
             fmean(1000 * run.seconds / len(run.test.truth) for run in e.runs) for e in entries
         ],
     }
-    name, title = f"{stem(contest)}-cost", f"Accuracy against cost: {contest.title}"
+    name, title = f"{stem(board)}-cost", f"Accuracy against cost: {board.title}"
     caveat = "With the time to parse or embed the rows, though models share that work. Loading is left out."
     yield Figure(
         name,
@@ -178,23 +178,23 @@ def cost(contest: Contest) -> Iterator[Block]:
         (7.5, 0.9 + 0.25 * len(entries)),
     )
     rows = pl.DataFrame({"Model": names, "Accuracy": accuracy, **spent})
-    yield Table(name, f"Costs: {contest.title}", rows, caveat, {"Accuracy": ".1f"}, digits=3, folded=True)
+    yield Table(name, f"Costs: {board.title}", rows, caveat, {"Accuracy": ".1f"}, digits=3, folded=True)
 
 
-def _cell(contest: Contest, model: str) -> str | None:
-    if model not in contest.entries:
-        return "missing" if model in contest.missing else None
-    entry = contest.entries[model]
-    level = len(contest.entries) > 1 and model not in contest.ranking.behind
+def _cell(board: Leaderboard, model: str) -> str | None:
+    if model not in board.entries:
+        return "missing" if model in board.missing else None
+    entry = board.entries[model]
+    level = len(board.entries) > 1 and model not in board.ranking.behind
     spread = "" if entry.spread is None else f" ±{100 * entry.spread:.1f}"
     marks = "*" * level + "†" * bool(entry.collapsed) + "‡" * bool(entry.missing)
     return f"{100 * entry.figures['accuracy'].value:.1f}{spread} {marks}".strip()
 
 
-def grid(contests: list[Contest]) -> Table:
-    """Models by contests."""
-    models = list(dict.fromkeys(model for contest in contests for model in contest.expected))
-    cells = {contest.title: [_cell(contest, model) for model in models] for contest in contests}
+def grid(boards: list[Leaderboard]) -> Table:
+    """Models by leaderboards."""
+    models = list(dict.fromkeys(model for board in boards for model in board.expected))
+    cells = {board.title: [_cell(board, model) for model in models] for board in boards}
     used = "".join(filter(None, (cell for column in cells.values() for cell in column)))
     marks = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used]
     key = " ".join(["Mean test accuracy, in per cent.", *marks])
@@ -202,19 +202,19 @@ def grid(contests: list[Contest]) -> Table:
     return Table("results", "Accuracy of each model on each task", rows.cast(pl.String), key)
 
 
-def methods(contests: list[Contest]) -> list[tuple[str, str]]:
+def methods(boards: list[Leaderboard]) -> list[tuple[str, str]]:
     """Each model's name with its method, which names the vectors or checkpoint that it used."""
-    return list(dict.fromkeys((e.name, e.method) for contest in contests for e in contest.entries.values()))
+    return list(dict.fromkeys((e.name, e.method) for board in boards for e in board.entries.values()))
 
 
-def transfer(contests: list[Contest], choices: Mapping[str, Choice | None]) -> Iterator[Table]:
+def transfer(boards: list[Leaderboard], choices: Mapping[str, Choice | None]) -> Iterator[Table]:
     """Train by test, for each training task's recommended model."""
-    involved = {task.name for c in contests if c.transfer for task in (c.trained, c.tested)}
+    involved = {task.name for c in boards if c.transfer for task in (c.trained, c.tested)}
     rows = []
     for task, choice in choices.items():
         if task in involved and choice:
             name = choice.entry.name
-            entries = {c.tested.name: c.entries.get(name) for c in contests if c.trained.name == task}
+            entries = {c.tested.name: c.entries.get(name) for c in boards if c.trained.name == task}
             cells = {f"→ {test}": e and percent(e.figures["accuracy"].value) for test, e in entries.items()}
             said = [
                 f"{test}: {flags(e) if e else 'missing'}" for test, e in entries.items() if not e or flags(e)
@@ -233,13 +233,13 @@ def transfer(contests: list[Contest], choices: Mapping[str, Choice | None]) -> I
         )
 
 
-def overview(contests: list[Contest], choices: Mapping[str, Choice | None]) -> Section:
-    used = pl.DataFrame(methods(contests), {"Model": pl.String, "Method": pl.String}, orient="row")
+def overview(boards: list[Leaderboard], choices: Mapping[str, Choice | None]) -> Section:
+    used = pl.DataFrame(methods(boards), {"Model": pl.String, "Method": pl.String}, orient="row")
     return Section(
         "Results",
         [
-            grid(contests),
+            grid(boards),
             Table("methods", "What each model is", used, folded=True),
-            *transfer(contests, choices),
+            *transfer(boards, choices),
         ],
     )

@@ -11,7 +11,7 @@ from matplotlib.ticker import NullLocator
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from outdomain.classifiers.evaluation.contests import Contest, Entry
+from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.evaluation.optimism import Optimism
 from outdomain.classifiers.report.verdicts import flagged
 from outdomain.report.parts import BLUE, GREEN, GREY, ORANGE
@@ -49,14 +49,14 @@ def _finish_rows(canvas: Canvas, axes: Axes, names: Sequence[str]) -> None:
     canvas.legend(loc="outside upper center", ncols=3)
 
 
-def intervals(canvas: Canvas, contest: Contest) -> None:
-    axes, entries = canvas.subplots(), contest.ranked
-    level = {contest.ranking.leader, *contest.ranking.level}
+def intervals(canvas: Canvas, board: Leaderboard) -> None:
+    axes, entries = canvas.subplots(), board.ranked
+    level = {board.ranking.leader, *board.ranking.level}
     for is_level, colour, label in ((True, BLUE, "Leader, or within noise of it"), (False, GREY, "Behind")):
         chosen = {y: e.figures["accuracy"] for y, e in enumerate(entries) if (e.name in level) == is_level}
         _ranges(axes, {y: (found.value, *found.interval()) for y, found in chosen.items()}, colour, label)
     clean = {y: e.without_leaks["accuracy"].value for y, e in enumerate(entries) if e.without_leaks}
-    papers = {y: contest.published[e.name] for y, e in enumerate(entries) if e.name in contest.published}
+    papers = {y: board.published[e.name] for y, e in enumerate(entries) if e.name in board.published}
     for marks, shape, colour, label in (
         (clean, "|", GREEN, "Without leaked rows"),
         (papers, "D", ORANGE, "Paper"),
@@ -74,7 +74,7 @@ def intervals(canvas: Canvas, contest: Contest) -> None:
                 **style,
             )
     axes.axvline(
-        100 * contest.baseline.value, color="black", linewidth=0.8, linestyle=":", label="Majority class"
+        100 * board.baseline.value, color="black", linewidth=0.8, linestyle=":", label="Majority class"
     )
     _finish_rows(canvas, axes, [label_of(entry) for entry in entries])
 

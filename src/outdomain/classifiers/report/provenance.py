@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from outdomain.classifiers.evaluation.contests import Contest
+from outdomain.classifiers.evaluation.leaderboard import Leaderboard
 from outdomain.report.parts import Block, Note, Section, Table, table_of
 
 _TITLES = {"versions": ("Software", "Version"), "data": ("Data", "SHA-256")}
@@ -18,16 +18,16 @@ def _without_secrets(text: str) -> str:
     return re.sub(r"(https?://[^\s?]*\?)[^\s'\"]+", r"\1…", text)
 
 
-def _models(contests: list[Contest]) -> Iterator[Table]:
+def _models(boards: list[Leaderboard]) -> Iterator[Table]:
     rows = []
-    for contest in (contest for contest in contests if not contest.transfer):
-        for entry in contest.entries.values():
+    for board in (board for board in boards if not board.transfer):
+        for entry in board.entries.values():
             cards = [run.card for run in entry.runs]
             here = entry.runs[0].files.folder is not None
-            weights = cards[0].notes.get("weights", {}) if cards[0].settings.get("kind") == "ensemble" else {}
+            weights = cards[0].notes.get("weights", {}) if entry.runs[0].settings.built_on() else {}
             rows.append(
                 {
-                    "Task": contest.title,
+                    "Task": board.title,
                     "Model": entry.name,
                     "Seeds": ", ".join(map(str, sorted({card.seed for card in cards if card.seeded})))
                     or None,
@@ -48,8 +48,8 @@ def _models(contests: list[Contest]) -> Iterator[Table]:
         yield Table("provenance-models", "Models", table_of(rows), caption, folded=True)
 
 
-def section(provenance: Mapping[str, Any], contests: list[Contest]) -> Section:
-    blocks: list[Block] = list(_models(contests))
+def section(provenance: Mapping[str, Any], boards: list[Leaderboard]) -> Section:
+    blocks: list[Block] = list(_models(boards))
     for key, given in provenance.items():
         title, column = _TITLES.get(key, (key.capitalize(), "Value"))
         if key != "config" and given:

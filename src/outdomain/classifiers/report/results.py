@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from outdomain.classifiers.evaluation.choice import Choice, recommend
-from outdomain.classifiers.evaluation.contests import Contest, metrics_table, read_study
+from outdomain.classifiers.evaluation.leaderboard import Leaderboard, metrics_table, read_study
 from outdomain.classifiers.evaluation.study import Study
 from outdomain.classifiers.report import audits, diagnostics, leaderboards, provenance
 from outdomain.classifiers.report.summary import summary
@@ -22,15 +22,13 @@ def write_results(study: Study | None, stories: Sequence[Section], settings: Rep
 
     A run whose predictions are absent, or a task whose files are, is marked as missing.
     """
-    tasks, contests = read_study(study) if study else ([], [])
-    choices = {contest.trained.name: recommend(contest) for contest in contests if not contest.transfer}
-    sections = [leaderboards.overview(contests, choices)] if contests else []
-    sections += [
-        _contest(contest, choices.get(contest.trained.name), settings, folder) for contest in contests
-    ]
+    tasks, boards = read_study(study) if study else ([], [])
+    choices = {board.trained.name: recommend(board) for board in boards if not board.transfer}
+    sections = [leaderboards.overview(boards, choices)] if boards else []
+    sections += [_board(board, choices.get(board.trained.name), settings, folder) for board in boards]
     sections += [audits.section(tasks, settings.examples)] if tasks else []
     sections += stories
-    sections += [provenance.section(study.provenance, contests)] if study else []
+    sections += [provenance.section(study.provenance, boards)] if study else []
     if not settings.text:
         sections = [section.without_quotes() for section in sections]
 
@@ -43,28 +41,28 @@ def write_results(study: Study | None, stories: Sequence[Section], settings: Rep
         report.write_text(
             page.render(settings.title, sections, table_folder, figure_folder), encoding="utf-8"
         )
-        terminal.write_text(summary(contests, sections, Path(folder.name, "report.html")), encoding="utf-8")
-        parquet.write(metrics_table(contests), folder / "metrics.parquet", METRICS)
+        terminal.write_text(summary(boards, sections, Path(folder.name, "report.html")), encoding="utf-8")
+        parquet.write(metrics_table(boards), folder / "metrics.parquet", METRICS)
 
 
-def _contest(contest: Contest, choice: Choice | None, settings: Report, folder: Path) -> Section:
-    title = titled(contest)
-    notes = verdicts(contest, choice, folder)
-    if not contest.entries:
+def _board(board: Leaderboard, choice: Choice | None, settings: Report, folder: Path) -> Section:
+    title = titled(board)
+    notes = verdicts(board, choice, folder)
+    if not board.entries:
         return Section(title, verdicts=notes)
-    featured = contest.entries.get(choice.entry.name if choice else "", contest.ranked[0])
+    featured = board.entries.get(choice.entry.name if choice else "", board.ranked[0])
     why = "the recommended model" if choice and choice.entry.name == featured.name else "the leader"
     closer: list[Block] = [
         Note(f"This part looks at {featured.name}, {why}."),
-        *diagnostics.confusion(contest, featured),
-        *diagnostics.classes(contest, featured),
-        *diagnostics.examples(contest, featured, settings.examples if settings.text else 0),
+        *diagnostics.confusion(board, featured),
+        *diagnostics.classes(board, featured),
+        *diagnostics.examples(board, featured, settings.examples if settings.text else 0),
     ]
     parts: dict[str, Sequence[Block]] = {"Classes and mistakes": closer}
-    if not contest.transfer:
+    if not board.transfer:
         parts |= {
-            "What the models go by": [*diagnostics.telling(contest)],
-            "Cost": [*leaderboards.cost(contest)],
+            "What the models go by": [*diagnostics.top_features(board)],
+            "Cost": [*leaderboards.cost(board)],
         }
-    blocks = [*leaderboards.leaderboard(contest), *diagnostics.shortfalls(contest)]
+    blocks = [*leaderboards.leaderboard(board), *diagnostics.shortfalls(board)]
     return Section(title, blocks + [Section(name, part) for name, part in parts.items() if part], notes)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.cells import cell_len, set_cell_size
 
-from outdomain.classifiers.evaluation.contests import Contest
+from outdomain.classifiers.evaluation.leaderboard import Leaderboard
 from outdomain.classifiers.report import leaderboards
 from outdomain.report.exports import printable
 from outdomain.report.parts import Section
@@ -26,9 +26,9 @@ def _wrapped(text: str, first: str = "", rest: str = "") -> str:
     )
 
 
-def _grid(contests: list[Contest]) -> Iterator[str]:
+def _grid(boards: list[Leaderboard]) -> Iterator[str]:
     """The results table, in several blocks if it is wider than the terminal, and its key."""
-    table = leaderboards.grid(contests)
+    table = leaderboards.grid(boards)
     columns = []
     for cells in zip(table.rows.columns, *table.cells(), strict=True):
         width = max(map(cell_len, cells))
@@ -41,12 +41,12 @@ def _grid(contests: list[Contest]) -> Iterator[str]:
     for block in blocks:
         yield "\n".join("  ".join(line).rstrip() for line in zip(*block, strict=True))
     yield _wrapped(table.caption)
-    if methods := leaderboards.methods(contests):
+    if methods := leaderboards.methods(boards):
         yield "\n".join(_wrapped(f"{name}: {method}", "  ", "    ") for name, method in methods)
 
 
-def summary(contests: list[Contest], sections: Sequence[Section], page: Path) -> str:
-    paragraphs = list(_grid(contests)) if contests else []
+def summary(boards: list[Leaderboard], sections: Sequence[Section], page: Path) -> str:
+    paragraphs = list(_grid(boards)) if boards else []
     for section in sections:
         notes = [
             _wrapped(n.text, *(("  ! ", "    ") if n.tone == "warning" else ("  ", "  ")))

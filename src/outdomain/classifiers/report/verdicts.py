@@ -1,11 +1,11 @@
-"""What a contest shows, in sentences."""
+"""What a leaderboard shows, in sentences."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from outdomain.classifiers.evaluation.choice import Choice
-from outdomain.classifiers.evaluation.contests import Contest, Entry
-from outdomain.classifiers.evaluation.runs import Task
+from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
+from outdomain.classifiers.evaluation.runs import TaskResults
 from outdomain.corpora.settings import Split
 from outdomain.report.parts import Note
 from outdomain.stats.comparisons import detectable
@@ -29,25 +29,25 @@ def flagged(entry: Entry) -> str:
     return f"{entry.name} ({flags(entry)})" if flags(entry) else entry.name
 
 
-def split_name(task: Task) -> str:
+def split_name(task: TaskResults) -> str:
     settings = task.settings
     several = f", {settings.count} {'folds' if settings.folds else 'draws'}" if settings.count > 1 else ""
     return f"{settings.kind} split{several}"
 
 
-def titled(contest: Contest) -> str:
-    splits = dict.fromkeys(split_name(task) for task in (contest.trained, contest.tested))
-    return f"{contest.title} ({' → '.join(splits)})"
+def titled(board: Leaderboard) -> str:
+    splits = dict.fromkeys(split_name(task) for task in (board.trained, board.tested))
+    return f"{board.title} ({' → '.join(splits)})"
 
 
-def verdicts(contest: Contest, choice: Choice | None, folder: Path) -> list[Note]:
+def verdicts(board: Leaderboard, choice: Choice | None, folder: Path) -> list[Note]:
     """The verdict, the model to use, and then whatever casts doubt on them."""
-    if not contest.entries:
-        broken = [task.name for task in (contest.trained, contest.tested) if not task.ready]
+    if not board.entries:
+        broken = [task.name for task in (board.trained, board.tested) if not task.ready]
         cause = f"'{broken[0]}' could not be read or split" if broken else "no model finished"
         return [Note(f"Missing: there is no result, because {cause}.", "warning")]
-    notes = [Note(" ".join([*_standing(contest), *_against_baseline(contest), _resolution(contest)]))]
-    if choice and choice.run.files.folder and not contest.transfer:
+    notes = [Note(" ".join([*_standing(board), *_against_baseline(board), _resolution(board)]))]
+    if choice and choice.run.files.folder and not board.transfer:
         saved = choice.run.files.folder
         place = saved.relative_to(folder.parent) if saved.is_relative_to(folder.parent) else saved
         notes.append(
@@ -57,12 +57,12 @@ def verdicts(contest: Contest, choice: Choice | None, folder: Path) -> list[Note
                 f"the test set. It is saved in {place}."
             )
         )
-    doubts = [*_missing(contest), *_leaks(contest), *_optimism(contest), *_doubts(contest)]
+    doubts = [*_missing(board), *_leaks(board), *_optimism(board), *_doubts(board)]
     return notes + [Note(doubt, "warning") for doubt in doubts]
 
 
-def _standing(contest: Contest) -> Iterator[str]:
-    ranking, leader = contest.ranking, contest.ranked[0]
+def _standing(board: Leaderboard) -> Iterator[str]:
+    ranking, leader = board.ranking, board.ranked[0]
     accuracy = leader.figures["accuracy"]
     low, high = accuracy.interval()
     verb = "leads with" if len(ranking.order) > 1 else "has"
@@ -73,24 +73,24 @@ def _standing(contest: Contest) -> Iterator[str]:
         yield f"It cannot be told from {series(ranking.level, 20)}{ahead}."
     elif ranking.behind:
         yield "It is ahead of every other model by more than chance."
-    if _unbalanced(contest):
-        best = max(contest.ranked, key=lambda entry: entry.figures["macro_f1"].value)
+    if _unbalanced(board):
+        best = max(board.ranked, key=lambda entry: entry.figures["macro_f1"].value)
         score = best.figures["macro_f1"].value
         yield f"Accuracy hides weak small classes: the best macro-F1 is {score:.1%}, by {flagged(best)}."
 
 
-def _unbalanced(contest: Contest) -> bool:
-    leader = contest.ranked[0].figures
+def _unbalanced(board: Leaderboard) -> bool:
+    leader = board.ranked[0].figures
     return leader["accuracy"].value - leader["balanced_accuracy"].value > 0.05
 
 
-def _against_baseline(contest: Contest) -> Iterator[str]:
-    learners = sum(not entry.is_baseline for entry in contest.entries.values())
-    failing, baseline = contest.no_better_than_baseline, f"the majority class ({contest.baseline.value:.1%})"
+def _against_baseline(board: Leaderboard) -> Iterator[str]:
+    learners = sum(not entry.is_baseline for entry in board.entries.values())
+    failing, baseline = board.no_better_than_baseline, f"the majority class ({board.baseline.value:.1%})"
     if failing and len(failing) == learners:
         yield f"No model is shown to beat {baseline}."
     elif failing:
-        accuracy = {e.name: e.figures["accuracy"].value for e in contest.ranked if not e.is_baseline}
+        accuracy = {e.name: e.figures["accuracy"].value for e in board.ranked if not e.is_baseline}
         outranks = accuracy[failing[0]] > min(accuracy[name] for name in accuracy if name not in failing)
         why = f" The gain of {failing[0]} varies too much over test rows or seeds." * outranks
         yield f"Not shown to beat {baseline}: {series(failing, 20)}.{why}"
@@ -98,58 +98,56 @@ def _against_baseline(contest: Contest) -> Iterator[str]:
         yield f"{'Every trained model' if learners > 1 else 'It'} beats {baseline}."
 
 
-def _resolution(contest: Contest) -> str:
-    tested, accuracy = contest.test_documents, contest.ranked[0].figures["accuracy"]
+def _resolution(board: Leaderboard) -> str:
+    tested, accuracy = board.test_documents, board.ranked[0].figures["accuracy"]
     units = tested["unit"].n_unique()
     size = counted(len(tested), "row") + (
         f" in {counted(units, 'independent group')}" if units < len(tested) else ""
     )
-    rival = accuracy - contest.baseline
-    gap = contest.ranking.detectable or (detectable(rival, 1) if rival.error > 1e-12 else None)
+    rival = accuracy - board.baseline
+    gap = board.ranking.detectable or (detectable(rival, 1) if rival.error > 1e-12 else None)
     if units < 2 or gap is None or gap >= 1:
         return f"This test set ({size}) could detect no gap, however large."
-    is_default = contest.tested.settings == Split() and not contest.transfer
+    is_default = board.tested.settings == Split() and not board.transfer
     advice = " With `folds: 5`, every row would be tested." if gap > 0.1 and is_default else ""
-    between = "from the leader to a typical rival" if contest.ranking.detectable else "to the majority class"
+    between = "from the leader to a typical rival" if board.ranking.detectable else "to the majority class"
     return f"This test set ({size}) can detect a gap of about {100 * gap:.1f} points {between}.{advice}"
 
 
-def _missing(contest: Contest) -> Iterator[str]:
-    partly = [
-        f"{e.name} ({e.missing} of {contest.expected[e.name]} runs)" for e in contest.ranked if e.missing
-    ]
-    if contest.missing or partly:
-        yield f"Missing, because a job failed or has not run: {series([*contest.missing, *partly], 20)}."
+def _missing(board: Leaderboard) -> Iterator[str]:
+    partly = [f"{e.name} ({e.missing} of {board.expected[e.name]} runs)" for e in board.ranked if e.missing]
+    if board.missing or partly:
+        yield f"Missing, because a job failed or has not run: {series([*board.missing, *partly], 20)}."
     if collapsed := [
-        f"{e.name} ({e.collapsed} of {counted(len(e.runs), 'run')})" for e in contest.ranked if e.collapsed
+        f"{e.name} ({e.collapsed} of {counted(len(e.runs), 'run')})" for e in board.ranked if e.collapsed
     ]:
         yield f"Collapsed, giving one answer to all or nearly all rows: {series(collapsed, 20)}."
 
 
-def _leaks(contest: Contest) -> Iterator[str]:
-    if contest.leaked == contest.scored:
+def _leaks(board: Leaderboard) -> Iterator[str]:
+    if board.leaked == board.scored:
         yield "Every test row has a twin in training, so these figures say nothing about unseen text."
-    elif contest.leaked and (leader := contest.ranked[0]).without_leaks:
-        clean = {e.name: e.without_leaks["accuracy"].value for e in contest.ranked if e.without_leaks}
-        best = contest.entries[max(clean, key=clean.__getitem__)]
+    elif board.leaked and (leader := board.ranked[0]).without_leaks:
+        clean = {e.name: e.without_leaks["accuracy"].value for e in board.ranked if e.without_leaks}
+        best = board.entries[max(clean, key=clean.__getitem__)]
         other = "" if best is leader else f", and {flagged(best)} is first with {clean[best.name]:.1%}"
-        verb = "has" if contest.leaked == 1 else "have"
-        over = f" (over {len(contest.folds)} folds)" if len(contest.folds) > 1 else ""
+        verb = "has" if board.leaked == 1 else "have"
+        over = f" (over {len(board.folds)} folds)" if len(board.folds) > 1 else ""
         yield (
-            f"{contest.leaked:,} of {contest.scored:,} test rows{over} {verb} a twin in training. "
+            f"{board.leaked:,} of {board.scored:,} test rows{over} {verb} a twin in training. "
             f"Without them {flagged(leader)} has {clean[leader.name]:.1%}{other}."
         )
 
 
-def _optimism(contest: Contest) -> Iterator[str]:
-    found = None if contest.transfer else contest.trained.optimism
+def _optimism(board: Leaderboard) -> Iterator[str]:
+    found = None if board.transfer else board.trained.optimism
     if not found or not found.honest:
         return
     scores = {kind: figures["accuracy"].value for kind, figures in found.scores.items()}
     honest = f"{scores[found.honest]:.1%} under the {found.honest} split"
     gap = found.gap["accuracy"]
     if gap.low > 0 or gap.value > max(0.05, -2 * gap.low):  # or nearly clear
-        is_shuffled = contest.trained.settings.kind == "shuffled"
+        is_shuffled = board.trained.settings.kind == "shuffled"
         verb = "may look" if gap.low <= 0 else "looks" if is_shuffled else "would look"
         opening = f"{'This' if is_shuffled else 'A'} shuffled split {verb}"
         yield (
@@ -165,22 +163,22 @@ def _optimism(contest: Contest) -> Iterator[str]:
         )
 
 
-def _doubts(contest: Contest) -> Iterator[str]:
-    if unknown := contest.unknown_labels:
+def _doubts(board: Leaderboard) -> Iterator[str]:
+    if unknown := board.unknown_labels:
         yield (
-            f"{sum(unknown.values()):,} of {len(contest.test_documents):,} test rows are of a class that "
+            f"{sum(unknown.values()):,} of {len(board.test_documents):,} test rows are of a class that "
             f"training lacks, and count as errors: {series(f'{label!r}' for label in unknown)}."
         )
-    units = contest.ranked[0].figures["accuracy"].effective_units
-    if units < min(_FEW_UNITS, len(contest.test_documents) - 0.5):
+    units = board.ranked[0].figures["accuracy"].effective_units
+    if units < min(_FEW_UNITS, len(board.test_documents) - 0.5):
         yield f"The test set is worth only about {counted(round(units), 'independent group')} of equal size."
-    if not contest.transfer:
-        known = {entry.name: entry.runs[0].card.notes.get("known_words", 1) for entry in contest.ranked}
+    if not board.transfer:
+        known = {entry.name: entry.runs[0].card.notes.get("known_words", 1) for entry in board.ranked}
         if blind := [f"{name} ({share:.0%})" for name, share in known.items() if share < _FEW_KNOWN]:
             yield (
                 f"Word vectors cover little of the text for {series(blind, 20)}. If it is not in English, "
                 "set `spacy` and `vectors` for its language."
             )
-        yield from contest.trained.reading.flags
-        if audit := contest.trained.audit:
+        yield from board.trained.reading.flags
+        if audit := board.trained.audit:
             yield from [*audit.corpus_warnings(), *audit.split_warnings()]

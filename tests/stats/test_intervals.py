@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from evaluation.simulation import WORLDS
 from scipy import stats
 from sklearn.metrics import f1_score, recall_score
+from stats.simulation import WORLDS
 
 from outdomain.stats.comparisons import beating, holm, rank
 from outdomain.stats.intervals import estimate

@@ -3,7 +3,7 @@
 A model is right on a row if a latent normal is positive: its skill, plus effects of the group, the row and
 the seed. The true accuracy is then a normal probability, known exactly.
 
-    python tests/evaluation/simulation.py    prints the table in docs/statistics.md
+    python tests/stats/simulation.py    prints the table in docs/statistics.md
 """
 
 from dataclasses import dataclass

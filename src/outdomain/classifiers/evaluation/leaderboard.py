@@ -1,4 +1,4 @@
-"""A contest: the models trained on one task, compared on one task's test rows."""
+"""A leaderboard: the models trained on one task, compared on one task's test rows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from outdomain.classifiers import schemas
-from outdomain.classifiers.evaluation.runs import Run, Task, read_runs
+from outdomain.classifiers.evaluation.runs import Run, TaskResults, read_runs
 from outdomain.classifiers.evaluation.study import RunFiles, Study
 from outdomain.corpora.duplicates import families
 from outdomain.stats.comparisons import Ranking, against, beating, rank
@@ -21,7 +21,7 @@ from outdomain.tables.text import fold as spelling
 
 @dataclass(frozen=True)
 class Entry:
-    """One model's runs in a contest."""
+    """One model's runs on a leaderboard."""
 
     name: str
     runs: list[Run]
@@ -35,7 +35,7 @@ class Entry:
 
     @property
     def is_baseline(self) -> bool:
-        return self.runs[0].card.settings.get("kind") == "majority"
+        return self.runs[0].settings.is_baseline
 
     @cached_property
     def collapsed(self) -> int:
@@ -56,8 +56,8 @@ class Entry:
         return fmean(map(fmean, by_fold.values())) if by_fold else None
 
 
-class Contest:
-    def __init__(self, trained: Task, tested: Task, listed: list[RunFiles]) -> None:
+class Leaderboard:
+    def __init__(self, trained: TaskResults, tested: TaskResults, listed: list[RunFiles]) -> None:
         self.trained, self.tested = trained, tested
         self.transfer = trained is not tested
         self.title = f"{trained.name} → {tested.name}" if self.transfer else trained.name
@@ -188,19 +188,17 @@ class Contest:
                 )
 
 
-def read_study(study: Study) -> tuple[list[Task], list[Contest]]:
-    """The tasks, and their contests: first those within a task, then those across tasks."""
-    tasks = {name: Task(name, files) for name, files in study.tasks.items()}
+def read_study(study: Study) -> tuple[list[TaskResults], list[Leaderboard]]:
+    """The tasks, and their leaderboards: first those within a task, then those across tasks."""
+    tasks = {name: TaskResults(name, files) for name, files in study.tasks.items()}
     listed = defaultdict(list)
     for files in study.runs:
         listed[files.task, files.test].append(files)
     pairs = sorted(listed, key=lambda pair: pair[0] != pair[1])
     return list(tasks.values()), [
-        Contest(tasks[task], tasks[test], listed[task, test]) for task, test in pairs
+        Leaderboard(tasks[task], tasks[test], listed[task, test]) for task, test in pairs
     ]
 
 
-def metrics_table(contests: list[Contest]) -> pl.DataFrame:
-    return pl.DataFrame(
-        [row for contest in contests for row in contest.metrics()], schemas.METRICS, orient="row"
-    )
+def metrics_table(boards: list[Leaderboard]) -> pl.DataFrame:
+    return pl.DataFrame([row for board in boards for row in board.metrics()], schemas.METRICS, orient="row")

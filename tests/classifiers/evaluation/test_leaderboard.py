@@ -6,14 +6,14 @@ from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_su
 
 from outdomain.classifiers.evaluation import mistakes
 from outdomain.classifiers.evaluation.choice import recommend
-from outdomain.classifiers.evaluation.contests import metrics_table, read_study
+from outdomain.classifiers.evaluation.leaderboard import metrics_table, read_study
 from outdomain.classifiers.schemas import METRICS, PREDICTIONS
 from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import Split
 from outdomain.tables import parquet
 
 
-def contests(builder):
+def boards(builder):
     return read_study(builder.study())[1]
 
 
@@ -25,8 +25,8 @@ def answers(builder, run):
 def test_metrics_are_those_of_the_test_rows_in_each_file(tmp_path):
     builder = Builder(tmp_path).task("t", corpus(150, "abc"), Split(folds=3))
     builder.model("t", "m", skilled(0.7, dev=1), seeds=(0, 1))
-    [contest] = contests(builder)
-    metrics = metrics_table([contest])
+    [board] = boards(builder)
+    metrics = metrics_table([board])
     assert metrics.schema == METRICS
     for run in builder.runs:
         rows, own = answers(builder, run), metrics.filter(seed=run.seed, fold=run.fold)
@@ -36,13 +36,13 @@ def test_metrics_are_those_of_the_test_rows_in_each_file(tmp_path):
         )
         expected = f1_score(rows["label"], rows["predicted"], average="macro")
         assert own.filter(metric="macro_f1")["value"].item() == pytest.approx(expected)
-    assert contest.entries["m"].figures["accuracy"].value == pytest.approx(
+    assert board.entries["m"].figures["accuracy"].value == pytest.approx(
         metrics.filter(metric="accuracy")["value"].mean()
     )
 
     pooled = pl.concat(answers(builder, run) for run in builder.runs)
     expected = precision_recall_fscore_support(pooled["label"], pooled["predicted"])
-    found = mistakes.per_class(contest, contest.entries["m"])
+    found = mistakes.per_class(board, board.entries["m"])
     for column, values in zip(("precision", "recall", "f1"), expected, strict=False):
         assert found[column].to_list() == pytest.approx(values)
     assert found["rows"].to_list() == [50, 50, 50]
@@ -55,8 +55,8 @@ def test_figures_with_and_without_leaked_rows(tmp_path):
     def memory(rows, classes, part, random):
         return [label if text in texts[:20] else "a" for text, label in rows.select("text", "label").rows()]
 
-    [contest] = contests(Builder(tmp_path).task("t", docs, Split(kind="given")).model("t", "m", memory))
-    figures = {row[0]: row[1:] for row in metrics_table([contest]).select("metric", "value", "n").rows()}
+    [board] = boards(Builder(tmp_path).task("t", docs, Split(kind="given")).model("t", "m", memory))
+    figures = {row[0]: row[1:] for row in metrics_table([board]).select("metric", "value", "n").rows()}
     assert (figures["accuracy"], figures["accuracy_without_leaks"]) == ((0.75, 20), (0.5, 10))
 
 
@@ -66,10 +66,10 @@ def test_another_tasks_rows_are_checked_for_twins_and_unknown_labels(tmp_path):
     held, trained = (builder.parts["home"][0, part]["text"].to_list() for part in ("test", "train"))
     texts = sentences(32, seed=9) + held[:5] + [f"{text} again" for text in trained[:3]]
     builder.task("away", documents(texts, "abbc" * 10, parts=parts), Split(kind="given"))
-    [contest] = contests(builder.model("home", "m", skilled(1), test="away"))
-    assert (contest.leaked, contest.scored, contest.unknown_labels) == (3, 20, {"c": 5})
-    assert contest.entries["m"].figures["accuracy"].value == 0.75
-    assert contest.baseline.value == 0.25  # 'a', the first of home's two equally common classes
+    [board] = boards(builder.model("home", "m", skilled(1), test="away"))
+    assert (board.leaked, board.scored, board.unknown_labels) == (3, 20, {"c": 5})
+    assert board.entries["m"].figures["accuracy"].value == 0.75
+    assert board.baseline.value == 0.25  # 'a', the first of home's two equally common classes
 
 
 def test_the_choice_follows_development_rows_whatever_the_test_labels(tmp_path):
@@ -78,7 +78,7 @@ def test_the_choice_follows_development_rows_whatever_the_test_labels(tmp_path):
         "t", "sound", skilled(0.7, dev=0.9), seeds=range(4)
     )
     builder.model("t", "elsewhere", skilled(0.8), saved=False).model("t", "majority", constant)
-    [before] = contests(builder)
+    [before] = boards(builder)
 
     path, tested = (
         builder.tasks["t"].documents,
@@ -86,7 +86,7 @@ def test_the_choice_follows_development_rows_whatever_the_test_labels(tmp_path):
     )
     flipped = pl.when(tested).then(pl.col("label").replace({"a": "b", "b": "a"})).otherwise("label")
     parquet.write(parquet.read(path).with_columns(flipped), path, DOCUMENTS)
-    [after] = contests(builder)
+    [after] = boards(builder)
 
     assert (before.ranking.leader, after.ranking.leader) == ("lucky", "majority")
     assert recommend(before).entry.name == "sound"
@@ -103,7 +103,7 @@ def test_log_loss_breaks_a_tie(tmp_path):
     path = builder.runs[1].predictions
     sharp = parquet.read(path).with_columns(pl.col("scores").list.eval(pl.element().round()))
     parquet.write(sharp, path, PREDICTIONS, {"card": parquet.read_metadata(path)["card"]})
-    assert recommend(contests(builder)[0]).entry.name == "b"
+    assert recommend(boards(builder)[0]).entry.name == "b"
 
 
 def test_planted_wrong_labels_are_the_confident_errors_and_the_doubtful_labels(tmp_path):
@@ -113,13 +113,13 @@ def test_planted_wrong_labels_are_the_confident_errors_and_the_doubtful_labels(t
         return ["b" if name in planted else label for name, label in rows.select("id", "label").rows()]
 
     builder = Builder(tmp_path).task("t", corpus(300), Split(folds=3))
-    [contest] = contests(builder.model("t", "one", knowing).model("t", "two", knowing))
+    [board] = boards(builder.model("t", "one", knowing).model("t", "two", knowing))
     places = {f"data.csv, line {int(name[1:]) + 2}" for name in planted}
-    errors = mistakes.confident_errors(contest, contest.entries["one"])
+    errors = mistakes.confident_errors(board, board.entries["one"])
     assert set(errors["place"]) == places
     assert errors["confidence"].is_sorted(descending=True)
-    jury, doubtful = mistakes.doubtful_labels(contest)
-    assert jury == ["one", "two"]
+    judges, doubtful = mistakes.doubtful_labels(board)
+    assert judges == ["one", "two"]
     assert set() < set(doubtful["place"]) <= places
 
 
@@ -129,5 +129,5 @@ def test_labels_match_across_tasks_whatever_their_case(tmp_path):
 
     builder = Builder(tmp_path).task("home", corpus(100, ["Leak", "Rust"]), Split())
     builder.task("away", corpus(100, ["leak", "RUST"], seed=1), Split())
-    [contest] = contests(builder.model("home", "m", same_but_for_case, test="away"))
-    assert (contest.entries["m"].figures["accuracy"].value, contest.unknown_labels) == (1, {})
+    [board] = boards(builder.model("home", "m", same_but_for_case, test="away"))
+    assert (board.entries["m"].figures["accuracy"].value, board.unknown_labels) == (1, {})
