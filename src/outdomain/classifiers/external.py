@@ -40,7 +40,7 @@ def match_predictions(
         )
     card = Card(
         version=__version__,
-        settings={"kind": "external"},
+        settings={"kind": "external", "predictions": {path.stem: str(path)}},
         seed=0,
         seeded=False,
         classes=classes,

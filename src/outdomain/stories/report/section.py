@@ -5,7 +5,7 @@ import polars as pl
 from outdomain.report.parts import Block, Note, Section, Table
 from outdomain.stories.evaluation.export import Findings
 from outdomain.stories.evaluation.results import Results
-from outdomain.stories.report import measures, quality, transfer
+from outdomain.stories.report import measures, quality, transfer, verdicts
 
 
 def sections(results: Results, findings: Findings) -> list[Section]:
