@@ -84,7 +84,8 @@ def _for_data(file: Path, options: dict[str, Any], folder: Path) -> str:
         proposal = propose(table, corpus, options.get("text"), options.get("label"))
         if not (proposal.text and proposal.label):
             raise undecided(table, proposal)
-        chosen = {"text": proposal.text, "label": proposal.label, "group": corpus.group or proposal.group}
+        group = proposal.group if corpus.group is None else corpus.group
+        chosen = {"text": proposal.text, "label": proposal.label, "group": group}
         corpus = corpus.model_copy(update=chosen | ({"header": False} if proposal.headless else {}))
         if proposal.other_labels:
             tell([f"The label is a guess. `label` could also be {listed(proposal.other_labels)}."])
@@ -97,8 +98,12 @@ def _for_data(file: Path, options: dict[str, Any], folder: Path) -> str:
             _entry("label", corpus.label),
             _entry("group", corpus.group, comment="a group never sits on both sides of a split")
             if corpus.group
-            else "    # group: customer  # name it if rows share a source, or the figures will flatter\n",
+            else "    # group: customer  # name it if rows share a source, or the figures will flatter\n"
+            if corpus.group is None
+            else _entry("group", False),
         ]
+    elif corpus.group is not None:
+        columns = [_entry("group", corpus.group)]
     documents, findings = read_corpus(corpus)
     check_classes(documents, corpus)
     roles = [

@@ -56,9 +56,8 @@ def _with_columns(file: Path, options: dict[str, Any]) -> Corpus:
 def _examine(corpus: Corpus) -> tuple[dict[str, Any], list[str]]:
     documents, findings = read_corpus(corpus)
     audited = audit(documents)
-    columns = (
-        {"text": corpus.text, "label": corpus.label, "group": corpus.group} if first_table(corpus) else {}
-    )
+    roles = {"text": corpus.text, "label": corpus.label, "group": findings.group_column}
+    columns = roles if first_table(corpus) or findings.group_column else {}
     summary = {"rows": findings.rows, "labels": findings.labels, "columns": columns}
     details = {
         "reading": findings.model_dump(exclude={"rows", "labels"}),

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from outdomain.corpora import pages
+from outdomain.corpora.findings import CorpusFindings
 from outdomain.corpora.folders import HTML_SUFFIXES, File, class_files, data_files, list_files
 from outdomain.corpora.labels import (
     SPREADSHEET_ERRORS,
@@ -20,7 +21,7 @@ from outdomain.corpora.labels import (
 )
 from outdomain.corpora.masking import mask
 from outdomain.corpora.schemas import DOCUMENTS
-from outdomain.corpora.settings import Classes, Corpus, Parts
+from outdomain.corpora.settings import GROUP, Classes, Corpus, Parts
 from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
 from outdomain.settings import Download
@@ -28,28 +29,33 @@ from outdomain.tables import limits, parquet
 from outdomain.tables.delimited import read_lines
 from outdomain.tables.findings import PLACES_KEPT, Findings
 from outdomain.tables.grid import Scan
-from outdomain.tables.header import text_column
-from outdomain.tables.reader import batches, collect, is_table, read_table, tidy_texts
+from outdomain.tables.header import match_column, text_column, unnamed
+from outdomain.tables.reader import Table, batches, collect, is_table, read_table, tidy_texts
 from outdomain.tables.settings import Reading
 from outdomain.tables.text import read_text, shown, suffix
 
-_ROWS = pl.Schema({name: dtype for name, dtype in DOCUMENTS.items() if name != "text_id"})
+_ROWS = pl.Schema(
+    {name: dtype for name, dtype in DOCUMENTS.items() if name != "text_id"} | {"page": pl.String}
+)
 
 
 @dataclass
 class _Reader:
     corpus: Corpus
-    findings: Findings = field(default_factory=Findings)
+    findings: CorpusFindings = field(default_factory=CorpusFindings)
     allowance: limits.Allowance = field(default_factory=limits.Allowance)
     from_column: bool = False  # whether labels came from a column
 
     def table(self, file: File) -> pl.DataFrame:
         corpus, plain = self.corpus, file.label is not None and not is_table(file.path)
         chosen = {"label": None if file.label else corpus.label, "group": corpus.group, "trees": corpus.trees}
-        scan = Scan(file.name, corpus, [corpus.text, *filter(None, chosen.values())], self.findings)
+        scan = Scan(
+            file.name, corpus, [corpus.text, *(name for name in chosen.values() if name)], self.findings
+        )
         if file.label and not plain:
             scan.expect = [*scan.expect, corpus.label]
-        table = collect(batches(file.path, scan, read_lines if plain else None), scan, self.allowance, True)
+        frames = batches(file.path, scan, read_lines if plain else None)
+        table = collect(frames, scan, self.allowance, [*scan.expect, GROUP])
         # Tables in a folder are a class each, unless they hold their own labels.
         if file.label and not plain and not isinstance(self._data(file), Classes) and table.has(corpus.label):
             chosen["label"] = corpus.label
@@ -58,6 +64,14 @@ class _Reader:
         columns = {key: table.series(name, key) for key, name in chosen.items() if name}
         if "label" in columns and columns["label"].name == table.series(corpus.text).name:
             raise OutdomainError(f"{file.name}: `text` and `label` name the same column. Change one.")
+        if corpus.group is None and not plain:
+            taken = {table.series(corpus.text).name, *(column.name for column in columns.values())}
+            if set(match_column(GROUP, table.columns)) - taken:
+                columns["group"] = table.series(GROUP, "group")
+        if "group" in columns:
+            self.findings.group_column = self.findings.group_column or columns["group"].name
+        if not plain and self.findings.has_header is None:
+            self._note_header(table)
         record = pl.int_range(1, pl.len() + 1).cast(pl.String)
         place = pl.lit(f"{file.name}, {scan.unit} ") + pl.col("line").cast(pl.String)
         prefix = f"{file.name}#" if file.label else f"{file.part}/" if file.part else ""
@@ -70,6 +84,11 @@ class _Reader:
             label=file.label,
             part=file.part,
         )
+
+    def _note_header(self, table: Table) -> None:
+        named = [name for index, name in enumerate(table.columns) if name != unnamed(index)]
+        text = table.series(self.corpus.text).name
+        self.findings.has_header, self.findings.text_column = bool(named), text if text in named else None
 
     def _data(self, file: File) -> object:
         return getattr(self.corpus.data, file.part) if file.part else self.corpus.data
@@ -105,7 +124,7 @@ class _Reader:
         for markup, (file, content) in zip(html, contents, strict=True):
             if not as_pages:
                 text = pages.visible_text(content) if markup else content
-                rows.append((file.name, text, file.label, None, file.part, file.name, None))
+                rows.append((file.name, text, file.label, None, file.part, file.name, None, None))
                 continue
             kept, dropped = pages.paragraphs(content, markup)
             for reason, count in dropped.items():
@@ -117,10 +136,11 @@ class _Reader:
                     f"{file.name}#{n}",
                     text,
                     file.label,
-                    file.name,
+                    None,
                     file.part,
                     f"{file.name}, paragraph {n}",
                     None,
+                    file.name,
                 )
                 for n, text in enumerate(kept, 1)
             ]
@@ -132,6 +152,24 @@ class _Reader:
         places = frame["place"].filter(gone)
         self.findings.skip(reason, places.head(PLACES_KEPT), len(places))
         return frame.filter(~gone) if len(places) else frame
+
+    def groups(self, frame: pl.DataFrame) -> pl.Series:
+        """Each row's group. A column that the config does not name must tell some rows apart to count."""
+        findings, named = self.findings, bool(self.corpus.group)
+        if not (column := findings.group_column):
+            return frame["group"]
+        groups = merge_spellings(frame["group"])[0]
+        if not named and (values := groups.drop_nulls().n_unique()) < 2:
+            findings.group_column = None
+            findings.note(
+                f"Column '{column}' {'has one value' if values else 'is empty'}, so it is not used."
+            )
+            return groups.clear(len(groups))
+        if groups.null_count() == len(groups):
+            raise OutdomainError(f"{_names(self.corpus)}: column '{column}' is empty. Check `group`.")
+        if loose := groups.null_count():
+            findings.flags.append(f"{loose:,} rows have no group, and are taken as independent.")
+        return groups
 
     def without_copies(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Join mirror pages into one group, then drop the paragraphs that a class already has."""
@@ -168,7 +206,7 @@ def _names(corpus: Corpus) -> str:
     return ", ".join(dict.fromkeys(map(shown, names)))
 
 
-def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, Findings]:
+def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     """A corpus's documents, in the schema `DOCUMENTS`, and what was found on the way."""
     reader, data = _Reader(corpus), corpus.data
     findings = reader.findings
@@ -215,17 +253,14 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, Findings]:
     trusted = frame["label"].filter(frame["part"].ne_missing("test"))
     labels, findings.merged = merge_spellings(frame["label"], trusted)
     check_labels(labels, frame["place"], findings)
-    frame = frame.with_columns(label=labels)
-    if corpus.group:
-        frame = frame.with_columns(group=merge_spellings(frame["group"])[0])
-        if loose := frame["group"].null_count():
-            findings.flags.append(f"{loose:,} rows have no group, and are taken as independent.")
-    findings.rows, findings.masked = frame.height, as_pages or corpus.mask
+    paged = pl.col("page").is_not_null()
+    frame = frame.with_columns(label=labels, group=pl.coalesce("page", reader.groups(frame)))
+    findings.settings = Reading.model_validate(corpus.model_dump(include=set(Reading.model_fields)))
+    findings.rows, findings.pages, findings.masked = frame.height, as_pages, as_pages or corpus.mask
     findings.labels = dict(Counter(count_values(labels)).most_common())
     if findings.masked:
         frame = frame.with_columns(mask(pl.col("text")), mask(pl.col("tree")))
     if as_pages:
-        paged = pl.col("group").is_not_null()
         frame = pl.concat([frame.filter(~paged), reader.without_copies(frame.filter(paged))])
     ids = pl.Series(text_ids(frame["text"].to_list(), frame["tree"].to_list()), dtype=pl.String)
     return frame.with_columns(text_id=ids).select(DOCUMENTS.names()), findings
@@ -237,7 +272,7 @@ def check_classes(documents: pl.DataFrame, corpus: Corpus) -> None:
         raise OutdomainError(f"{_names(corpus)}: {single_class(documents['label'][0])}")
 
 
-def write_documents(corpus: Corpus, path: Path | str) -> Findings:
+def write_documents(corpus: Corpus, path: Path | str) -> CorpusFindings:
     """Write the documents as parquet, with the findings as JSON under the metadata key `reading`."""
     frame, findings = read_corpus(corpus)
     check_classes(frame, corpus)

@@ -5,11 +5,12 @@ from collections import Counter
 
 import polars as pl
 
+from outdomain.corpora.findings import CorpusFindings
 from outdomain.errors import OutdomainError
-from outdomain.tables import limits
-from outdomain.tables.findings import Findings, listed
+from outdomain.tables.findings import listed
 from outdomain.tables.text import fold, shown
 
+MOST_CLASSES = 2_000
 _LIST = re.compile(r"""\[\s*(["'].*["']|-?\d+)\s*,.*\]""", re.DOTALL)
 _WHOLE = re.compile(r"-?\d+(\.0)?")
 _JOINED = re.compile(r"\s*[,;|+&/\n]\s*")
@@ -63,9 +64,9 @@ def check_count(labels: pl.Series, column: str) -> None:
             f"{column} looks like ids or free text, not classes: it has {classes:,} values in {rows:,} rows. "
             "Set `label` to the column that holds the classes."
         )
-    if classes > limits.CLASSES:
+    if classes > MOST_CLASSES:
         raise OutdomainError(
-            f"{column} has {classes:,} classes, over the limit of {limits.CLASSES:,}. Merge the rare ones."
+            f"{column} has {classes:,} classes, over the limit of {MOST_CLASSES:,}. Merge the rare ones."
         )
 
 
@@ -73,7 +74,7 @@ def single_class(label: str) -> str:
     return f"there is a single class, {listed([label])}. Check `label`, or add rows of another class."
 
 
-def check_labels(labels: pl.Series, places: pl.Series, findings: Findings) -> None:
+def check_labels(labels: pl.Series, places: pl.Series, findings: CorpusFindings) -> None:
     """Refuse lists of labels, and flag what may be a slip."""
     counts = Counter(count_values(labels))
     if lists := [label for label in counts if _LIST.fullmatch(label)]:

@@ -8,13 +8,18 @@ from pathlib import Path
 
 import polars as pl
 
+from outdomain.corpora.labels import MOST_CLASSES
+from outdomain.corpora.settings import GROUP
 from outdomain.tables.grid import Scan
-from outdomain.tables.header import GROUP_NAMES, LABEL_NAMES, TEXT_NAMES, unnamed
-from outdomain.tables.limits import CLASSES, Allowance
+from outdomain.tables.header import TEXT_NAMES, unnamed
+from outdomain.tables.limits import Allowance
 from outdomain.tables.reader import batches, collect
 from outdomain.tables.settings import Reading
 from outdomain.tables.text import fold, shown
 
+# What people call these columns, the likeliest first.
+LABEL_NAMES = ("label", "class", "category", "intent", "target", "sentiment", "topic", "queue", "tag", "type")
+GROUP_NAMES = (GROUP, "site", "customer", "author", "user", "sender", "thread", "conversation", "source")
 _BATCHES = 10  # a file sorted by class shows a single one in its first rows
 
 
@@ -97,15 +102,17 @@ def propose(path: Path, reading: Reading, text: str | None = None, label: str | 
             for c in columns
         ],
     )
-    most = min(CLASSES, max(2, rows // 2))
+    most = min(MOST_CLASSES, max(2, rows // 2))
     classes = [c for c in columns if 2 <= c.distinct <= most and c.filled > rows / 10]
     # Beside a column of named classes, one of numbers or of yes and no is more often bookkeeping.
     merits = {c: (not c.numeric) - c.yes_or_no / 2 - c.distinct / max(rows, 1) / 2 for c in columns if rows}
+    merits |= {c: -1 for c in merits if fold(c.name) == GROUP}  # the label only if nothing else can be
     choose("label", LABEL_NAMES, [(c, c in classes, merit) for c, merit in merits.items()])
     grouping = [
         c
         for c in columns
-        if c.likeness(GROUP_NAMES) and 5 <= c.distinct < c.filled and c.commonest < rows / 2
+        if (fold(c.name) == GROUP and c.distinct > 1)
+        or (c.likeness(GROUP_NAMES) and 5 <= c.distinct < c.filled and c.commonest < rows / 2)
     ]
     choose("group", GROUP_NAMES, [(c, True, -c.distinct) for c in grouping])
 

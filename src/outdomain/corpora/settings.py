@@ -9,6 +9,8 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 from outdomain.settings import Download, Settings, Source
 from outdomain.tables.settings import Reading
 
+GROUP = "group"  # the column that holds the groups, unless a config says otherwise
+
 
 class Classes(Settings):
     """A source for each class: a file with a text on each line, or a folder with a text in each file."""
@@ -51,10 +53,17 @@ class Corpus(Reading):
     data: Data
     text: str = "text"  # a column's name, or its number from 1
     label: str = "label"
-    group: str | None = None
+    group: str | Literal[False] | None = None  # left out, the column called `group`, if there is one
     trees: str | None = None  # a column of bracketed trees
     pages: bool | None = None  # whether files are raw pages to clean; by default, judged from the files
     mask: bool = False  # mask addresses and wallets in other text too: pages always are
+
+    @field_validator("group", mode="before")
+    @classmethod
+    def _column_or_false(cls, given: Any) -> Any:
+        if given is True or not isinstance(given, str | int | None):
+            raise ValueError("name one column, or write false for no groups")
+        return None if given is None else False if str(given).lower() == "false" else str(given)
 
     @field_validator("data")
     @classmethod

@@ -1,4 +1,4 @@
-"""What reading a corpus left out, changed or found doubtful. It quotes labels, but no text."""
+"""What reading left out or decided. It names places, and quotes no text."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -15,13 +15,7 @@ class Skipped(BaseModel):
 
 
 class Findings(BaseModel):
-    how: str = ""  # the way that the data was read
-    rows: int = 0  # usable ones, before any de-duplication
-    labels: dict[str, int] = {}  # how many of them each class has, the largest first
-    masked: bool = False
     skipped: list[Skipped] = []
-    merged: dict[str, list[str]] = {}  # a label -> its other spellings
-    flags: list[str] = []  # what the user should check
     notes: list[str] = []
 
     def skip(self, reason: str, places: Iterable[str], count: int = 1) -> None:
@@ -39,11 +33,10 @@ class Findings(BaseModel):
 
     def lines(self) -> list[str]:
         """A sentence for each finding."""
-        lines = [f"Check: {flag}" for flag in self.flags]
+        lines = []
         for entry in self.skipped:
             more = "; ..." if entry.count > len(entry.places[:3]) else ""
             lines.append(f"Skipped {entry.count:,} ({entry.reason}): {'; '.join(entry.places[:3])}{more}")
-        lines += [f"Merged {listed(others)} into '{label}'." for label, others in self.merged.items()]
         return lines + self.notes
 
 

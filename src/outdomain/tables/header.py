@@ -11,14 +11,16 @@ from outdomain.tables.text import fold
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
 
-# What people call these columns, the likeliest first.
+# What people call a column of text, the likeliest first.
 TEXT_NAMES = (
     *("text", "story", "body", "message", "content", "sentence", "review", "utterance", "comment"),
     *("description", "document", "tweet", "question", "query", "abstract"),
 )
-LABEL_NAMES = ("label", "class", "category", "intent", "target", "sentiment", "topic", "queue", "tag", "type")
-GROUP_NAMES = ("group", "site", "customer", "author", "user", "sender", "thread", "conversation", "source")
-_USUAL = frozenset((*TEXT_NAMES, *LABEL_NAMES, "id"))
+# Words that give a header away.
+_USUAL = frozenset(
+    {*TEXT_NAMES, "id", "type", "tag", "topic", "category", "class", "label"}
+    | {"target", "intent", "sentiment", "queue"}
+)
 
 _SEARCHED = 50  # rows in which the header may be
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")

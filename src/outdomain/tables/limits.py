@@ -8,7 +8,6 @@ COLUMNS = 2_000
 ROWS = 2_000_000
 BYTES = 256 * 2**20  # in the columns that are kept of a corpus, or in an unpacked workbook
 WHOLE_FILE = 64 * 2**20  # in a text file or a JSON value that must be read in one piece
-CLASSES = 2_000
 
 
 def too_long(place: str, limit: int = TEXT) -> OutdomainError:

@@ -123,21 +123,22 @@ class Table:
 
 
 def collect(
-    frames: Iterator[pl.DataFrame], scan: Scan, allowance: limits.Allowance, only_expected: bool = False
+    frames: Iterator[pl.DataFrame], scan: Scan, allowance: limits.Allowance, only: Sequence[str] = ()
 ) -> Table:
+    """Gather a table's frames, with every column or `only` those that some names may mean."""
     kept, columns, dropped = [], dict[str, None](), 0
     for frame in frames:
         columns |= dict.fromkeys(name for name in frame.columns if name != LINE)
         scan.check_width(len(columns))
-        if only_expected:
-            wanted = {found for name in scan.expect for found in match_column(name, list(columns))}
+        if only:
+            wanted = {found for name in only for found in match_column(name, list(columns))}
             frame = frame.select(pl.selectors.by_name(*wanted, LINE, require_all=False))
         allowance.spend(scan.name, frame.height + scan.dropped - dropped, frame.estimated_size())
         dropped = scan.dropped
         kept.append(frame)
     whole = pl.concat(kept, how="diagonal").with_columns(cells().fill_null(""))
     names = list(columns)
-    if not only_expected:
+    if not only:
         blank = blank_columns(whole)
         while len(names) > 1 and names[-1] in blank:
             whole = whole.drop(names.pop())

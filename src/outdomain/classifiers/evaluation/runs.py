@@ -14,9 +14,9 @@ from outdomain.classifiers.kind import Kind
 from outdomain.classifiers.settings import LEARNER
 from outdomain.corpora.audit_findings import Audit
 from outdomain.corpora.duplicates import codes
+from outdomain.corpora.findings import CorpusFindings
 from outdomain.stats.metrics import Outcomes
 from outdomain.tables import parquet
-from outdomain.tables.findings import Findings
 
 
 class TaskResults:
@@ -53,9 +53,9 @@ class TaskResults:
         return Optimism.model_validate_json(path.read_bytes()) if path.exists() else None
 
     @cached_property
-    def reading(self) -> Findings:
+    def reading(self) -> CorpusFindings:
         metadata = parquet.read_metadata(self.files.documents) if self.files.documents.exists() else {}
-        return Findings.model_validate_json(metadata.get("reading", "{}"))
+        return CorpusFindings.model_validate_json(metadata.get("reading", "{}"))
 
 
 @dataclass(frozen=True)

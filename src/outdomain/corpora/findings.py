@@ -1,0 +1,27 @@
+"""How a corpus was read, and what was found on the way. It quotes labels, but no text."""
+
+from pydantic import Field
+
+from outdomain.tables.findings import Findings, listed
+from outdomain.tables.settings import Reading
+
+
+class CorpusFindings(Findings):
+    how: str = ""  # the way that the data was read
+    settings: Reading = Reading()  # as they were given; the rest was judged from the file
+    has_header: bool | None = None  # of the first table; None if there is no table
+    text_column: str | None = None  # as that header spells it; None if it does not name the column
+    group_column: str | None = None  # the column that the groups came from, named in the config or not
+    pages: bool = False  # the files are raw pages, and each page is a group
+    masked: bool = False
+    rows: int = 0  # usable ones, before any de-duplication
+    labels: dict[str, int] = Field(default_factory=dict)  # each class's rows, the largest first
+    merged: dict[str, list[str]] = Field(default_factory=dict)  # a label -> its other spellings
+    flags: list[str] = Field(default_factory=list)  # what the user should check
+
+    def lines(self) -> list[str]:
+        return [
+            *(f"Check: {flag}" for flag in self.flags),
+            *super().lines(),
+            *(f"Merged {listed(others)} into '{label}'." for label, others in self.merged.items()),
+        ]
