@@ -1,6 +1,7 @@
 """A frozen encoder's vector for each text."""
 
 import json
+import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from outdomain.errors import OutdomainError
 from outdomain.features.settings import Embeddings
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.encoder import Encoder, Pooling
-from outdomain.neural.loading import gpu_memory, loading
+from outdomain.neural.loading import LOADING, gpu_memory, installed_code_only, loading
 from outdomain.neural.tokens import tokenize
 
 Embedded = tuple[np.ndarray, np.ndarray]
@@ -37,10 +38,12 @@ _PLAIN_TRANSFORMER = {
 def embed(texts: Sequence[str], spec: Embeddings) -> Embedded:
     """A float32 row a text, and whether each text was truncated."""
     with gpu_memory():
-        return _embedder(fetch(spec.checkpoint), spec)(texts)
+        with LOADING:  # or each thread that finds the cache empty would load a copy
+            embedder = _embedder(fetch(spec.checkpoint), spec)
+        return embedder(texts)
 
 
-@lru_cache(maxsize=1)  # a large file is embedded piece by piece
+@lru_cache(maxsize=4)  # a large file is embedded piece by piece, by each model in use
 def _embedder(folder: Path, spec: Embeddings) -> _Embedder:
     if spec.pooling != "sentence":
         return _pooled(folder, spec, spec.max_tokens, spec.pooling, unit=False)
@@ -107,6 +110,7 @@ def _by_sentence_transformers(folder: Path, spec: Embeddings) -> _Embedder:
             device="cpu",
             local_files_only=True,
             trust_remote_code=spec.checkpoint.trust_remote_code,
+            model_kwargs=installed_code_only(folder, spec.checkpoint.trust_remote_code),
         )
     model.to(runtime.device())
     truncates = hasattr(model[0], "auto_model")  # static embeddings take a text of any length
@@ -114,13 +118,15 @@ def _by_sentence_transformers(folder: Path, spec: Embeddings) -> _Embedder:
         model.max_seq_length = min(model.max_seq_length or spec.max_tokens, spec.max_tokens)
     prompt = model.prompts.get(model.default_prompt_name, "")
 
+    in_use = threading.Lock()  # `encode` stores its options in the tokenizer
+
     def run(texts: Sequence[str]) -> Embedded:
-        vectors = np.asarray(model.encode(list(texts), show_progress_bar=False), dtype=np.float32)
         truncated = np.zeros(len(texts), dtype=bool)
-        if truncates:
-            truncated = tokenize(
-                model.tokenizer, [prompt + text for text in texts], model.max_seq_length
-            ).truncated
+        with in_use:
+            vectors = np.asarray(model.encode(list(texts), show_progress_bar=False), dtype=np.float32)
+            if truncates:
+                prompted = [prompt + text for text in texts]
+                truncated = tokenize(model.tokenizer, prompted, model.max_seq_length).truncated
         return vectors.reshape(len(texts), model.get_embedding_dimension()), truncated
 
     return run

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from outdomain import runtime
 from outdomain.errors import OutdomainError
 from outdomain.neural.loading import read_model, read_tokenizer, write
+from outdomain.neural.tokens import TOKENIZING
 from outdomain.neural.trie import Trie, merges, tries
 
 # Tokens in a pass. Attention over a merged row grows with its square, which a CPU feels first.
@@ -81,7 +82,8 @@ class LanguageModel:
         if not texts:
             return []
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        return self.tokenizer(list(texts), **options)["input_ids"]
+        with TOKENIZING:
+            return self.tokenizer(list(texts), **options)["input_ids"]
 
     def logits(self, nodes: Tensor, **inputs: Any) -> tuple[Tensor, Any]:
         """Next-token logits at `nodes` only, (nodes, vocabulary), and the model's cache."""

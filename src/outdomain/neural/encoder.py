@@ -29,6 +29,8 @@ class Encoder(nn.Module):
         self.max_length = min(max_length, _window(model, tokenizer))
         self.pooling = pooling
         self.packs = packed.supports(model)
+        # XLNet puts its class token last, and only the last token of a decoder sees the text.
+        self.class_token_leads = self.packs or tokenizer("a").input_ids[0] == tokenizer.cls_token_id
         if self.packs and hasattr(model, "pooler"):
             model.pooler = None
         replace_dropout(model)
@@ -83,9 +85,7 @@ class Encoder(nn.Module):
         """One float32 vector a text: (texts, hidden)."""
         starts, lengths = batch.spans
         if self.pooling == "cls":
-            # XLNet puts its class token last, and only the last token of a decoder sees the text.
-            leads = self.packs or self.tokenizer("a").input_ids[0] == self.tokenizer.cls_token_id
-            return self.states(batch, starts if leads else starts + lengths - 1).float()
+            return self.states(batch, starts if self.class_token_leads else starts + lengths - 1).float()
         hidden = self.states(batch).float()
         owned = batch.slots[3] == torch.arange(len(lengths), device=hidden.device)[:, None]
         with torch.autocast(hidden.device.type, enabled=False):

@@ -1,5 +1,6 @@
 """Texts as token ids, stored end to end."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -12,6 +13,9 @@ Ints = NDArray[np.int64]
 
 # Tokenizers return Python lists, which take ten times the memory of the arrays that are kept.
 TEXTS_AT_ONCE = 1024
+
+# A call to a tokenizer first stores its options in it, where another thread's call would change them.
+TOKENIZING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -55,13 +59,14 @@ def tokenize(tokenizer: Any, texts: Sequence[str], max_length: int) -> Tokens:
 
 
 def _encode(tokenizer: Any, texts: list[str], limit: int) -> list[tuple[list[int], list[int]]]:
-    encoded = tokenizer(
-        texts,
-        truncation=True,
-        max_length=limit,
-        return_attention_mask=False,
-        return_token_type_ids=True,
-    )
+    with TOKENIZING:
+        encoded = tokenizer(
+            texts,
+            truncation=True,
+            max_length=limit,
+            return_attention_mask=False,
+            return_token_type_ids=True,
+        )
     # A tokenizer that adds no special tokens leaves an empty text with nothing to pool.
     nothing = ([tokenizer.unk_token_id or 0], [0])
     pairs = zip(encoded["input_ids"], encoded["token_type_ids"], strict=True)

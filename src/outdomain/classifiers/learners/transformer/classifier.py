@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from outdomain.classifiers.learners.transformer.objective import Lesson, Objective
+from outdomain.classifiers.learners.transformer.objective import MicroBatch, Objective
 from outdomain.neural.batches import Batch
 from outdomain.neural.encoder import Encoder
 from outdomain.neural.tokens import Ints, Tokens
@@ -95,13 +95,13 @@ class Classification(Objective):
     def amount(self, rows: Ints) -> float:
         return len(rows)
 
-    def lesson(self, batch: Batch, rows: Ints, total: float, rng: np.random.Generator) -> Lesson:
+    def micro_batch(self, batch: Batch, rows: Ints, total: float, rng: np.random.Generator) -> MicroBatch:
         labels, shares = self.data.labels[rows], self.data.weights[rows] / total
-        return Lesson(batch, (torch.from_numpy(labels), torch.from_numpy(shares)))
+        return MicroBatch(batch, (torch.from_numpy(labels), torch.from_numpy(shares)))
 
-    def loss(self, lesson: Lesson) -> Tensor:
-        labels, shares = lesson.answers
-        logits = self.head(self.encoder(lesson.batch))
+    def loss(self, micro: MicroBatch) -> Tensor:
+        labels, shares = micro.targets
+        logits = self.head(self.encoder(micro.batch))
         losses = functional.cross_entropy(logits, labels, reduction="none", label_smoothing=self.smoothing)
         return (losses * shares).sum()
 

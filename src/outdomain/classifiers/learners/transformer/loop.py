@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.optim.adamw import adamw
 
-from outdomain.classifiers.learners.transformer.graphs import Replayed, Step
-from outdomain.classifiers.learners.transformer.objective import Lesson, Objective
+from outdomain.classifiers.learners.transformer.graphs import CudaGraphs, Replayed, State, Step
+from outdomain.classifiers.learners.transformer.objective import MicroBatch, Objective
 from outdomain.errors import OutdomainError
 from outdomain.neural.batches import Batch, Layout, by_length, in_bins, within_budget
 from outdomain.neural.tokens import Ints, Tokens
@@ -67,25 +67,35 @@ class Updater:
         self.loss = torch.zeros((), device=self.device)
         self.bf16 = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
 
-    def gradients(self, lessons: list[Lesson]) -> dict[int, Tensor]:
+    @property
+    def state(self) -> State:
+        return {
+            "loss": [self.loss],
+            "mean gradients": self.means,
+            "mean squared gradients": self.squares,
+            "weights": self.weights,
+            "step counts": self.counts,
+        }
+
+    def gradients(self, micros: list[MicroBatch]) -> dict[int, Tensor]:
         """The step's gradient, by index into `weights`, for the weights that the loss reads."""
         total: dict[int, Tensor] = {}
-        for lesson in lessons:
+        for micro in micros:
             with ExitStack() as modes:
                 if self.bf16:  # a graph cannot use autocast's cache
                     modes.enter_context(torch.autocast("cuda", torch.bfloat16, cache_enabled=False))
                 if self.device.type == "cuda":  # cuDNN's kernel would be compiled for each shape
                     backends = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
                     modes.enter_context(sdpa_kernel(backends))
-                loss = self.objective.loss(lesson.to(self.device))
+                loss = self.objective.loss(micro.to(self.device))
             self.loss += loss.detach()
             for i, part in enumerate(torch.autograd.grad(loss, self.weights, allow_unused=True)):
                 if part is not None:
                     total[i] = total[i] + part if i in total else part.contiguous()
         return total
 
-    def __call__(self, lessons: list[Lesson]) -> None:
-        gradients = self.gradients(lessons)
+    def __call__(self, micros: list[MicroBatch]) -> None:
+        gradients = self.gradients(micros)
         norm = torch.nn.utils.get_total_norm(gradients.values(), foreach=True)
         # The fused kernel divides by this as it reads, so clipping needs no pass of its own.
         excess = (norm / MAX_GRADIENT_NORM).clamp(min=1.0)
@@ -112,8 +122,8 @@ class Updater:
                 )
 
 
-class Planner:
-    """Turns the rows of a step into lessons. It never changes which rows share a step."""
+class Collator:
+    """Turns the rows of a step into micro-batches. It never changes which rows share a step."""
 
     def __init__(self, objective: Objective, tokens: Tokens) -> None:
         self.objective = objective
@@ -129,15 +139,15 @@ class Planner:
             return by_length(lengths, 0)
         return by_length(lengths, CPU_SLACK if self.on_cpu else GPU_SLACK)
 
-    def lessons(self, rows: Ints, rng: np.random.Generator) -> list[Lesson]:
+    def collate(self, rows: Ints, rng: np.random.Generator) -> list[MicroBatch]:
         lengths, total = self.tokens.lengths, self.objective.amount(rows)
         runs = within_budget(lengths[rows], CPU_TOKENS if self.on_cpu else lengths[rows].sum())
-        lessons = []
+        micros = []
         for part in (rows[run] for run in runs):
             layout = self.layout(lengths[part])
             batch = Batch.of(self.tokens, part, layout, self.objective.encoder.pad_id)
-            lessons.append(self.objective.lesson(batch, part, total, rng))
-        return lessons
+            micros.append(self.objective.micro_batch(batch, part, total, rng))
+        return micros
 
 
 def train(
@@ -145,9 +155,11 @@ def train(
 ) -> Iterator[None]:
     """Train in place, yielding after each step, and end on the weights of the best epoch."""
     rng = np.random.default_rng(seed)
-    planner = Planner(objective, tokens)
+    collator = Collator(objective, tokens)
     updater = Updater(objective, schedule.weight_decay)
-    update: Step = Replayed(updater, updater.device) if planner.replays else updater
+    update: Step = (
+        Replayed(updater, updater.state, CudaGraphs(updater.device)) if collator.replays else updater
+    )
     steps, step = schedule.steps(len(tokens)), 0
     best: list[Tensor] = []
     for epoch in range(1, schedule.epochs + 1):
@@ -156,7 +168,7 @@ def train(
         firsts = range(0, len(order), schedule.batch_size)
         for first in firsts:
             updater.rate.fill_(schedule.rate(step, steps))
-            update(planner.lessons(order[first : first + schedule.batch_size], rng))
+            update(collator.collate(order[first : first + schedule.batch_size], rng))
             step += 1
             yield
         objective.eval()

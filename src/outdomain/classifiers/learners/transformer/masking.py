@@ -11,9 +11,9 @@ import transformers
 from torch import Tensor, nn
 from torch.nn import functional
 
-from outdomain.classifiers.learners.transformer.lanes import Lane, interleave
 from outdomain.classifiers.learners.transformer.loop import History, Schedule, train
-from outdomain.classifiers.learners.transformer.objective import Lesson, Objective
+from outdomain.classifiers.learners.transformer.objective import MicroBatch, Objective
+from outdomain.classifiers.learners.transformer.streams import SeedStream, interleave
 from outdomain.errors import OutdomainError
 from outdomain.neural.batches import Batch
 from outdomain.neural.encoder import Encoder
@@ -97,7 +97,7 @@ class Masking(Objective):
     def amount(self, rows: Ints) -> float:
         return max(1, int(self.chosen[rows].sum()))
 
-    def lesson(self, batch: Batch, rows: Ints, total: float, rng: np.random.Generator) -> Lesson:
+    def micro_batch(self, batch: Batch, rows: Ints, total: float, rng: np.random.Generator) -> MicroBatch:
         ids = batch.slots[0].numpy()
         picks = np.concatenate(
             [
@@ -105,20 +105,20 @@ class Masking(Objective):
                 for (start, length), count in zip(batch.spans.T.tolist(), self.chosen[rows], strict=True)
             ]
         )
-        # A graph needs as many answers for each batch of one shape. Spare ones count for nothing.
+        # A graph needs as many targets for each batch of one shape. Spare ones count for nothing.
         binned = self.encoder.packs and batch.blocks[0].masked
         room = int(CHOSEN * len(ids)) + len(rows) if binned else max(1, len(picks))
         shares = np.full(len(picks), 1 / total, dtype=np.float32)
-        answers = [np.pad(part, (0, room - len(picks))) for part in (picks, ids[picks], shares)]
+        targets = [np.pad(part, (0, room - len(picks))) for part in (picks, ids[picks], shares)]
         fate = rng.random(len(picks))
         ids[picks[fate < HIDDEN]] = self.encoder.tokenizer.mask_token_id
         swapped = picks[fate >= 1 - SWAPPED]
         ids[swapped] = rng.choice(self.words, len(swapped))
-        return Lesson(batch, tuple(map(torch.from_numpy, answers)))
+        return MicroBatch(batch, tuple(map(torch.from_numpy, targets)))
 
-    def loss(self, lesson: Lesson) -> Tensor:
-        picks, targets, shares = lesson.answers
-        states = self.encoder.states(lesson.batch, picks)
+    def loss(self, micro: MicroBatch) -> Tensor:
+        picks, targets, shares = micro.targets
+        states = self.encoder.states(micro.batch, picks)
         logits = self.head(inputs_embeds=states[None]).logits.squeeze(0)
         return (functional.cross_entropy(logits, targets, reduction="none") * shares).sum()
 
@@ -127,5 +127,5 @@ def _run(objective: Masking, schedule: Schedule) -> History:
     history = History()
     steps = train(objective, objective.tokens, schedule, 0, history)
     total = schedule.steps(len(objective.tokens))
-    interleave([(Lane(0, objective.encoder.device), progress(steps, "Adaptation steps", total))])
+    interleave([(SeedStream(0, objective.encoder.device), progress(steps, "Adaptation steps", total))])
     return history

@@ -13,22 +13,22 @@ from outdomain.neural.tokens import Ints
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """A batch with its answers. Its tensors' sizes follow from the batch's `shape` alone."""
+class MicroBatch:
+    """A batch with its targets. Its tensors' sizes follow from the batch's `shape` alone."""
 
     batch: Batch
-    answers: tuple[Tensor, ...]
+    targets: tuple[Tensor, ...]
 
     @property
     def tensors(self) -> tuple[Tensor, ...]:
-        return (self.batch.slots, self.batch.spans, *self.answers)
+        return (self.batch.slots, self.batch.spans, *self.targets)
 
     @property
     def shape(self) -> tuple[object, ...]:
         return (self.batch.blocks, self.batch.spans.shape[1])
 
-    def to(self, device: torch.device) -> "Lesson":
-        return Lesson(self.batch.to(device), tuple(answer.to(device) for answer in self.answers))
+    def to(self, device: torch.device) -> "MicroBatch":
+        return MicroBatch(self.batch.to(device), tuple(target.to(device) for target in self.targets))
 
 
 class Objective(nn.Module, ABC):
@@ -39,12 +39,12 @@ class Objective(nn.Module, ABC):
         """What the summed loss of these training rows is divided by."""
 
     @abstractmethod
-    def lesson(self, batch: Batch, rows: Ints, total: float, rng: np.random.Generator) -> Lesson:
-        """Add the answers to `batch`, which holds `rows`: part of a step of `amount` `total`."""
+    def micro_batch(self, batch: Batch, rows: Ints, total: float, rng: np.random.Generator) -> MicroBatch:
+        """Add the targets to `batch`, which holds `rows`: part of a step of `amount` `total`."""
 
     @abstractmethod
-    def loss(self, lesson: Lesson) -> Tensor:
-        """The lesson's share of its step's loss. It must not wait for the device."""
+    def loss(self, micro: MicroBatch) -> Tensor:
+        """The micro-batch's share of its step's loss. It must not wait for the device."""
 
     def score(self) -> float | None:
         """How good the current weights are on held-out data, if there is any."""

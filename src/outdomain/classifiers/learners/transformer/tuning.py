@@ -9,8 +9,8 @@ from typing import NamedTuple
 import torch
 
 from outdomain.classifiers.learners.transformer.classifier import Classification, Head, Labelled, probe
-from outdomain.classifiers.learners.transformer.lanes import Lane, interleave
 from outdomain.classifiers.learners.transformer.loop import History, Schedule, train
+from outdomain.classifiers.learners.transformer.streams import SeedStream, interleave
 from outdomain.classifiers.learners.transformer.vocabulary import only_used_words
 from outdomain.neural.encoder import Encoder
 from outdomain.runtime import progress
@@ -46,8 +46,8 @@ def seeds_at_once(encoder: Encoder, data: Labelled, schedule: Schedule) -> int:
     """One replayed step leaves much of a GPU idle, so as many seeds as fit share it."""
     if encoder.device.type != "cuda" or not encoder.packs:
         return 1
-    # Weights, two moments, the best epoch, and gradients both in the graphs' pool and outside it.
-    fixed = 32 * sum(weight.numel() for weight in encoder.parameters())
+    # Weights, two moments, the best epoch, gradients in the graphs' pool and outside it, and a check's copy.
+    fixed = 44 * sum(weight.numel() for weight in encoder.parameters())
     tokens = schedule.batch_size * int(data.tokens.lengths.max())
     activations = 128 * tokens * encoder.width * int(encoder.model.config.num_hidden_layers)
     evaluation = 2**30
@@ -80,7 +80,7 @@ def fine_tune(
                 steps = train(objective, data.tokens, schedule, one.seed, one.history)
                 if one is tuned[0]:
                     steps = progress(steps, "Fine-tuning steps", schedule.steps(len(data.tokens)))
-                runs.append((Lane(one.seed, encoder.device), steps))
+                runs.append((SeedStream(one.seed, encoder.device), steps))
             interleave(runs)
         yield from tuned
 

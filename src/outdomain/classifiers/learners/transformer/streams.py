@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import torch
 
 
-class Lane:
-    """A seed's own random state and, on a GPU, its own stream.
+class SeedStream:
+    """A seed's own random state and, on a GPU, its own CUDA stream.
 
-    What runs inside `with lane.active()` neither sees nor disturbs other lanes or the caller.
+    What runs inside `with stream.active()` neither sees nor disturbs other seeds or the caller.
     """
 
     def __init__(self, seed: int, device: torch.device) -> None:
@@ -33,8 +33,8 @@ class Lane:
 
     @contextmanager
     def _on_gpu(self) -> Iterator[None]:
-        # Dropout draws from the default generator. Pointing that at the lane's state, where
-        # set_state would copy into it, ties each graph captured here to this lane alone.
+        # Dropout draws from the default generator. Pointing that at the seed's state, where
+        # set_state would copy into it, ties each graph captured here to this seed alone.
         default = torch.cuda.default_generators[self.stream.device_index]
         outside = default.graphsafe_get_state()
         default.graphsafe_set_state(self.generator)
@@ -42,6 +42,7 @@ class Lane:
             with torch.cuda.stream(self.stream):
                 yield
         finally:
+            self.generator = default.graphsafe_get_state()  # a new one, after a failed capture
             default.graphsafe_set_state(outside)
 
     def finish(self) -> None:
@@ -49,14 +50,14 @@ class Lane:
             self.stream.synchronize()
 
 
-def interleave(runs: list[tuple[Lane, Iterator[None]]]) -> None:
+def interleave(runs: list[tuple[SeedStream, Iterator[None]]]) -> None:
     """Advance the runs a step each in turn, so that a GPU has work from all of them queued."""
     running = list(runs)
     while running:
-        for lane, steps in list(running):
-            with lane.active():
+        for stream, steps in list(running):
+            with stream.active():
                 try:
                     next(steps)
                 except StopIteration:
-                    running.remove((lane, steps))
-                    lane.finish()
+                    running.remove((stream, steps))
+                    stream.finish()

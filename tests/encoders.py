@@ -1,3 +1,5 @@
+"""Fixtures for the tests of encoders, frozen or trained."""
+
 import random
 
 import checkpoints

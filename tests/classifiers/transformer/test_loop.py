@@ -2,7 +2,6 @@
 
 import copy
 import shutil
-from contextlib import contextmanager
 
 import checkpoints
 import numpy as np
@@ -15,8 +14,7 @@ from torch.nn import functional
 
 from outdomain.classifiers.learners.transformer import loop
 from outdomain.classifiers.learners.transformer.classifier import Classification, Head, Labelled, probe
-from outdomain.classifiers.learners.transformer.graphs import Replayed
-from outdomain.classifiers.learners.transformer.loop import History, Planner, Schedule, Updater, train
+from outdomain.classifiers.learners.transformer.loop import Collator, History, Schedule, Updater, train
 from outdomain.classifiers.learners.transformer.masking import MaskedModel, Masking
 from outdomain.classifiers.learners.transformer.vocabulary import only_used_words
 from outdomain.errors import OutdomainError
@@ -46,8 +44,8 @@ def masking(folder, texts):
     return masked.model, Masking(masked.model, masked.encoder, masked.encoder.tokenize(texts))
 
 
-def planner(objective, tokens, as_on_gpu):
-    plan = Planner(objective, tokens)
+def collator(objective, tokens, as_on_gpu):
+    plan = Collator(objective, tokens)
     plan.on_cpu, plan.replays = not as_on_gpu, as_on_gpu and objective.encoder.packs
     return plan
 
@@ -67,9 +65,9 @@ def padded_loss(model, head, objective, texts, rows):
     return (losses * torch.from_numpy(objective.data.weights[rows])).mean()
 
 
-def assert_same_gradients(objective, lessons, ours, stock):
+def assert_same_gradients(objective, micros, ours, stock):
     updater = Updater(objective, 0.0)
-    found = {updater.weights[i]: gradient for i, gradient in updater.gradients(lessons).items()}
+    found = {updater.weights[i]: gradient for i, gradient in updater.gradients(micros).items()}
     found = {name: found[weight] for name, weight in ours.named_parameters() if weight in found}
     expected = {name: weight.grad for name, weight in stock.named_parameters() if weight.grad is not None}
     assert found.keys() == expected.keys()
@@ -88,11 +86,11 @@ def test_gradients_equal_those_of_a_padded_step(tiny, corpus, monkeypatch, archi
     padded_loss(stock, objective.head, objective, texts, ROWS).backward()
     if layout == "cpu in pieces":
         monkeypatch.setattr(loop, "CPU_TOKENS", 70)
-    lessons = planner(objective, objective.data.tokens, layout == "gpu").lessons(
+    micros = collator(objective, objective.data.tokens, layout == "gpu").collate(
         ROWS, np.random.default_rng(0)
     )
-    assert (len(lessons) > 1) == (layout == "cpu in pieces")
-    assert_same_gradients(objective, lessons, objective.encoder.model, stock)
+    assert (len(micros) > 1) == (layout == "cpu in pieces")
+    assert_same_gradients(objective, micros, objective.encoder.model, stock)
 
 
 def test_weights_stored_transposed_are_trained_as_any_others(tiny, corpus, tmp_path):
@@ -107,7 +105,7 @@ def test_weights_stored_transposed_are_trained_as_any_others(tiny, corpus, tmp_p
         objective = classification(folder, *corpus).train()
         updater = Updater(objective, 0.0)
         updater.rate.fill_(1e-2)
-        updater(planner(objective, objective.data.tokens, False).lessons(ROWS, np.random.default_rng(0)))
+        updater(collator(objective, objective.data.tokens, False).collate(ROWS, np.random.default_rng(0)))
         return objective.encoder.model.encoder.layer[0].attention.self.value.weight
 
     torch.testing.assert_close(stepped(folder), stepped(tiny("electra")), atol=1e-3, rtol=0)
@@ -118,13 +116,13 @@ def test_weights_stored_transposed_are_trained_as_any_others(tiny, corpus, tmp_p
 def test_attention_with_dropout_on_is_the_same_function(tiny, corpus, as_on_gpu, architecture, part):
     """On a CPU, dropout takes its own route through attention. At this rate it drops nothing."""
     objective = classification(tiny(architecture), *corpus).train()
-    (lesson,) = planner(objective, objective.data.tokens, as_on_gpu).lessons(ROWS, np.random.default_rng(0))
-    expected = objective.encoder(lesson.batch)
+    (micro,) = collator(objective, objective.data.tokens, as_on_gpu).collate(ROWS, np.random.default_rng(0))
+    expected = objective.encoder(micro.batch)
     attention = getattr(objective.encoder.model.encoder.layer[0].attention, part)
     attention.dropout.p = 1e-9
-    torch.testing.assert_close(objective.encoder(lesson.batch), expected)
+    torch.testing.assert_close(objective.encoder(micro.batch), expected)
     attention.dropout.p = 0.5
-    assert not torch.allclose(objective.encoder(lesson.batch), expected, atol=1e-2)
+    assert not torch.allclose(objective.encoder(micro.batch), expected, atol=1e-2)
 
 
 @pytest.mark.parametrize("as_on_gpu", [False, True])
@@ -132,28 +130,28 @@ def test_attention_with_dropout_on_is_the_same_function(tiny, corpus, as_on_gpu,
 def test_masked_gradients_equal_those_of_a_padded_step(tiny, corpus, architecture, as_on_gpu):
     model, objective = masking(tiny(architecture), corpus[0])
     stock = copy.deepcopy(model)
-    (lesson,) = planner(objective, objective.tokens, as_on_gpu).lessons(ROWS, np.random.default_rng(0))
-    picks, targets, shares = lesson.answers
-    ids = lesson.batch.slots[0]
+    (micro,) = collator(objective, objective.tokens, as_on_gpu).collate(ROWS, np.random.default_rng(0))
+    picks, targets, shares = micro.targets
+    ids = micro.batch.slots[0]
     labels = torch.full_like(ids, -100).index_put([picks[shares > 0]], targets[shares > 0])
 
     def padded(flat, value):
-        rows = [flat[start : start + length] for start, length in lesson.batch.spans.T]
+        rows = [flat[start : start + length] for start, length in micro.batch.spans.T]
         return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=value)
 
     mask = padded(torch.ones_like(ids), 0)
     stock(
         padded(ids, objective.encoder.pad_id), attention_mask=mask, labels=padded(labels, -100)
     ).loss.backward()
-    assert_same_gradients(objective, [lesson], model, stock)
+    assert_same_gradients(objective, [micro], model, stock)
 
 
 def test_masking_follows_bert_and_spares_special_tokens(tiny):
     _, objective = masking(tiny("bert"), ["seal " * 40] * 400 + [""])
     tokenizer = objective.encoder.tokenizer
-    (lesson,) = planner(objective, objective.tokens, True).lessons(np.arange(401), np.random.default_rng(0))
-    picks, targets, shares = lesson.answers
-    seen = lesson.batch.slots[0][picks[shares > 0]]
+    (micro,) = collator(objective, objective.tokens, True).collate(np.arange(401), np.random.default_rng(0))
+    picks, targets, shares = micro.targets
+    seen = micro.batch.slots[0][picks[shares > 0]]
     assert targets[shares > 0].tolist() == [tokenizer.vocab["seal"]] * 6 * 400
     assert (seen == tokenizer.mask_token_id).float().mean() == pytest.approx(0.8, abs=0.03)
     assert (seen == tokenizer.vocab["seal"]).float().mean() == pytest.approx(0.1, abs=0.02)
@@ -246,7 +244,7 @@ def test_divergence_is_an_error_that_names_the_setting(tiny, corpus):
 
 
 @pytest.mark.parametrize("task", ["classification", "masking"])
-def test_a_recorded_step_can_be_replayed_on_another_lesson_of_its_shape(tiny, corpus, task):
+def test_a_recorded_step_can_be_replayed_on_another_micro_batch_of_its_shape(tiny, corpus, task):
     """What a CUDA graph needs of a step, checked with torch's tracer, which also refuses `.item()`."""
 
     def prepare():
@@ -259,9 +257,9 @@ def test_a_recorded_step_can_be_replayed_on_another_lesson_of_its_shape(tiny, co
     weights = []
     for replay in (False, True):
         objective, tokens = prepare()
-        plan, rng = planner(objective, tokens, as_on_gpu=True), np.random.default_rng(0)
-        lessons = [plan.lessons(rng.permutation(120)[:16], rng)[0] for _ in range(12)]
-        first, second, *_ = [lesson for lesson in lessons if lesson.shape == lessons[0].shape]
+        plan, rng = collator(objective, tokens, as_on_gpu=True), np.random.default_rng(0)
+        micros = [plan.collate(rng.permutation(120)[:16], rng)[0] for _ in range(12)]
+        first, second, *_ = [micro for micro in micros if micro.shape == micros[0].shape]
         updater = Updater(objective, 0.01)
         updater.rate.fill_(1e-3)
         if replay:
@@ -274,38 +272,3 @@ def test_a_recorded_step_can_be_replayed_on_another_lesson_of_its_shape(tiny, co
             updater([second])
         weights.append(objective.state_dict())
     torch.testing.assert_close(*weights)
-
-
-def test_replaying_takes_each_step_once_and_in_order(tiny, corpus, monkeypatch):
-    """With stand-ins for CUDA's graphs: a capture only records, and a replay rereads its inputs."""
-    taken, capturing = [], []
-
-    class Graph:
-        def replay(self):
-            step(self.inputs)
-
-    @contextmanager
-    def capture(graph, **_):
-        capturing.append(graph)
-        yield
-        capturing.pop()
-
-    def step(lessons):
-        if capturing:
-            capturing[0].inputs = lessons
-        else:
-            taken.append([tensor.clone() for tensor in lessons[0].tensors])
-
-    stand_ins = {"CUDAGraph": Graph, "graph": capture, "graph_pool_handle": tuple, "current_stream": object}
-    for name, stand_in in stand_ins.items():
-        monkeypatch.setattr(torch.cuda, name, stand_in)
-    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
-    objective, rng = classification(tiny("bert"), *corpus), np.random.default_rng(0)
-    plan = planner(objective, objective.data.tokens, as_on_gpu=True)
-    replayed, expected = Replayed(step, torch.device("cpu")), []
-    for _ in range(30):
-        lessons = plan.lessons(rng.permutation(120)[:16], rng)
-        expected.append([tensor.clone() for tensor in lessons[0].tensors])
-        replayed(lessons)
-    torch.testing.assert_close(taken, expected)
-    assert 1 < len(replayed.graphs) < 6

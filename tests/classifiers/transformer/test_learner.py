@@ -146,10 +146,11 @@ def test_running_out_of_gpu_memory_names_the_settings_to_lower(tiny, tmp_path, c
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_replayed_seeds_sharing_a_gpu_follow_the_eager_steps_of_a_seed_alone(
-    tiny, tmp_path, corpus, monkeypatch
+    tiny, tmp_path, corpus, monkeypatch, capsys
 ):
     model = settings(tiny("bert"), epochs=4)
     fits = learner.fit_seeds(model, training(corpus), {seed: tmp_path / str(seed) for seed in (0, 1, 2)})
-    monkeypatch.setattr(loop, "Replayed", lambda step, _: step)
+    assert "without CUDA graphs" not in capsys.readouterr().err
+    monkeypatch.setattr(loop, "Replayed", lambda step, *_: step)
     eager = learner.fit(model, training(corpus), 1, tmp_path / "eager")
     np.testing.assert_allclose(fits[1].notes["losses"], eager.notes["losses"], rtol=0.01)

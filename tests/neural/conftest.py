@@ -1,0 +1,1 @@
+from encoders import corpus, tiny  # noqa: F401
