@@ -10,6 +10,7 @@ from pydantic import (
     ConfigDict,
     Discriminator,
     Field,
+    PrivateAttr,
     Tag,
     ValidationInfo,
     model_validator,
@@ -103,6 +104,23 @@ class Checkpoint(Settings):
     name: NameOrPath
     revision: str | None = None
     trust_remote_code: bool = False
+    _pin: str | None = PrivateAttr(None)
+
+    def model_post_init(self, context: Any) -> None:
+        self._pin = (context or {}).get("pins", {}).get(self.name)
+
+    @property
+    def pin(self) -> str | None:
+        """In a saved model: the commit that it was trained on, or the digest of a folder.
+
+        It is no field, so a feature keeps its identity. But it counts in equality, so that an encoder kept
+        in memory never stands in for another of the same name.
+        """
+        return self._pin
+
+    @property
+    def is_local(self) -> bool:
+        return Path(self.name).is_absolute()
 
     @model_validator(mode="before")
     @classmethod

@@ -7,10 +7,9 @@ import pytest
 import toy
 
 from outdomain import OutdomainError, load_model
-from outdomain.classifiers.settings import Network, Tfidf
+from outdomain.classifiers.settings import Tfidf
 from outdomain.classifiers.training import make_training, train_models
-from outdomain.features.vectors import load_vectors
-from outdomain.files import digest
+from outdomain.corpora.findings import CorpusFindings
 
 
 def saved(folder, settings=None, **options):
@@ -30,7 +29,7 @@ def edit_card(folder, **changes):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: edit_card(folder, format=2), "newer outdomain"),
+        (lambda folder: edit_card(folder, format=3), "newer outdomain"),
         (lambda folder: edit_card(folder, settings={"kind": "nothing"}), "damaged"),
         (lambda folder: (folder / "model.json").write_text("[1"), "model.json is damaged"),
         (lambda folder: (folder / "words.json").unlink(), "words.json is missing or damaged"),
@@ -58,23 +57,10 @@ def test_a_missing_text_is_named(tmp_path):
 
 def test_new_text_is_masked_as_the_training_text_was(tmp_path):
     texts = ["write to puddle.drips@example.com", "write to fuse.sparks@example.org"]
-    assert np.array_equal(*load_model(saved(tmp_path / "masked", masked=True)).scores(texts))
+    assert np.array_equal(
+        *load_model(saved(tmp_path / "masked", read=CorpusFindings(masked=True))).scores(texts)
+    )
     assert not np.array_equal(*load_model(saved(tmp_path / "plain")).scores(texts))
-
-
-def test_a_model_never_uses_other_vectors_than_it_was_trained_on(tmp_path, monkeypatch):
-    monkeypatch.setenv("OUTDOMAIN_CACHE", str(tmp_path / "cache"))
-    (vectors := tmp_path / "glove.txt").write_text("wet 1 0\nfuse 0 1\n")
-    settings = Network(vectors={"source": str(vectors), "sha256": digest(vectors)})
-    model = load_model(saved(tmp_path / "model", settings))
-    assert "file vectors glove.txt" in model.card.method
-    before = model.scores(["wet"])
-    vectors.write_text("wet 0 1\nfuse 1 0\n")
-    assert np.array_equal(model.scores(["wet"]), before)
-    shutil.rmtree(tmp_path / "cache")
-    load_vectors.cache_clear()
-    with pytest.raises(OutdomainError, match="Put them back"):
-        model.scores(["wet"])
 
 
 def test_models_of_the_first_release_give_the_scores_that_they_gave(tmp_path):

@@ -25,7 +25,7 @@ Scorer = Callable[["Rows"], np.ndarray]
 
 @dataclass(frozen=True)
 class Examples:
-    rows: "Rows"  # `rows.texts`, and `rows.feature(settings)` for anything computed from them
+    rows: "Rows"  # `rows.texts`, and `rows.column` or `rows.matrix` for a feature of them
     labels: np.ndarray  # int64 positions in `Training.classes`
 
 

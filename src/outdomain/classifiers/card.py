@@ -1,10 +1,17 @@
 """model.json: what a saved model is, and how it was trained."""
 
+import json
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-FORMAT = 1
+from outdomain.errors import OutdomainError
+
+FORMAT = 2
+CARD = "model.json"
+HELD_OUT = "held_out.safetensors"
+OUTDATED = "outdated.txt"  # one sentence, in the folder of a model that the last run left behind
 
 
 class Card(BaseModel):
@@ -16,13 +23,44 @@ class Card(BaseModel):
     seed: int
     seeded: bool
     classes: list[str]
-    text_column: str
+    text_column: str  # its name; or its number from 1, if the header gave it none
     trees_column: str | None
+    reading: dict[str, Any] = {}  # the settings that the training file was read with
     masked: bool = False  # whether addresses and wallets were masked in training, and so are in prediction
     method: str  # one line for tables; it names the vectors, parser or checkpoint used
-    revisions: dict[str, str]  # checkpoint name -> commit
+    revisions: dict[str, str]  # a checkpoint from the hub -> its commit
+    digests: dict[str, str] = {}  # any other resource that prediction reads -> a digest of its contents
     train_rows: int
     train_seconds: float
     notes: dict[str, Any]
     top_features: dict[str, list[tuple[str, float]]] = Field(alias="telling")
     files: dict[str, str]  # path in the folder -> SHA-256
+
+
+def read_card(folder: Path) -> Card:
+    path = folder / CARD
+    if not path.is_file():
+        inside = sorted(folder.glob(f"*/{CARD}")) or sorted(folder.glob(f"*/*/{CARD}"))
+        hint = (
+            f"Did you mean {inside[0].parent}?"
+            if inside
+            else "Name one like results/models/TASK/MODEL/seed-0."
+        )
+        raise OutdomainError(f"{folder} is not a saved model: it has no {CARD}. {hint}")
+    try:
+        given = json.loads(path.read_bytes())
+        if given["format"] > FORMAT:
+            raise OutdomainError(
+                f"{folder} was saved in format {given['format']} by a newer outdomain; this one reads up to "
+                f"format {FORMAT}. Upgrade outdomain."
+            )
+        return Card.model_validate(given)
+    except (ValueError, KeyError, TypeError) as error:
+        raise OutdomainError(
+            f"{path} is damaged. Restore it from a copy, or train the model again."
+        ) from error
+
+
+def cards_within(folder: Path, card: Card) -> list[Card]:
+    """A model's card, then those of the models that it holds."""
+    return [card, *(read_card((folder / name).parent) for name in card.files if name.endswith(f"/{CARD}"))]

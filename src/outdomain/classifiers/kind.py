@@ -1,9 +1,12 @@
 """What the workflow asks of a learner's settings."""
 
+from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
-from typing import Self
+from types import ModuleType
+from typing import Any, Self
 
-from outdomain.features.settings import Feature
+from outdomain.features.settings import Feature, Resource
 from outdomain.settings import Checkpoint, Settings, Source
 
 
@@ -20,6 +23,18 @@ class Adaptation(Settings):
 
 class Kind(Settings):
     """The base of each kind of learner's settings."""
+
+    @classmethod
+    def with_defaults(cls, given: dict[str, Any], spacy: str, vectors: str) -> dict[str, Any]:
+        """Settings as a user wrote them, with the config's pipeline and vectors where they name none."""
+        return given
+
+    def among(self, name: str, models: Mapping[str, "Kind"]) -> Self:
+        """These settings, completed from and checked against the config's other models."""
+        return self
+
+    def implementation(self) -> ModuleType:
+        return import_module(self.module)
 
     @property
     def module(self) -> str:
@@ -39,6 +54,10 @@ class Kind(Settings):
     def features(self) -> list[Feature]:
         """The features that the learner reads, for the workflow to compute ahead."""
         return []
+
+    def resources(self) -> list[Resource]:
+        """What the saved model reads from outside its folder. Checkpoints from the hub are not among them."""
+        return [resource for feature in self.features() for resource in feature.resources()]
 
     def checkpoints(self) -> list[Checkpoint]:
         """The checkpoints that it loads, for the workflow to fetch ahead."""

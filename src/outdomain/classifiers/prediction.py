@@ -1,4 +1,4 @@
-"""A run's predictions table: from a saved model, or from a file made elsewhere."""
+"""A run's predictions table: each held-out row with its scores."""
 
 import time
 from pathlib import Path
@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from outdomain.classifiers.card import Card
+from outdomain.classifiers.folds import fold_rows, training_rows
 from outdomain.classifiers.saved import held_out_scores, load_model
 from outdomain.classifiers.schemas import PREDICTIONS
-from outdomain.features.rows import Rows, Stored
+from outdomain.features.rows import Rows
 from outdomain.tables import parquet
 
 
@@ -37,20 +38,22 @@ def write_scores(
     parquet.write(pl.concat(frames), path, PREDICTIONS, metadata)
 
 
-def write_predictions(
-    path: Path,
+def predict(
+    output: Path,
     run: dict[str, Any],
-    folder: Path,
-    test: pl.DataFrame,
-    dev: pl.DataFrame | None,
-    stored: Stored,
+    model: Path,
+    documents: Path,
+    split: Path,
+    fold: int | None,
+    stored: dict[str, list[Path]],
 ) -> None:
-    """Reload the saved model and score the test rows, whose labels it is never shown."""
-    model = load_model(folder, trust_remote_code=True)  # any code in it is what the config asked for
+    """Reload the saved model and score the fold's test rows, whose labels it is never shown."""
+    loaded = load_model(model, trust_remote_code=True)  # any code in it is what the config asked for
+    test = fold_rows(documents, split, fold, "test")
     rows = Rows(test.select("text_id", "text", "tree"), stored)
     start = time.perf_counter()
-    parts = {"test": (test, model.score_rows(rows))}
+    parts = {"test": (test, loaded.score_rows(rows))}
     seconds = time.perf_counter() - start + rows.stored_seconds()
-    if dev is not None:
-        parts["dev"] = (dev, held_out_scores(folder))
-    write_scores(path, run, model.card, parts, seconds, model.truncated(rows))
+    if run["task"] == run["test"]:
+        parts["dev"] = (training_rows(documents, split, run["fold"])[1], held_out_scores(model))
+    write_scores(output, run, loaded.card, parts, seconds, loaded.truncated(rows))

@@ -1,60 +1,74 @@
 """A saved model: a learner's files, its held-out scores, and the card that describes and checks them."""
 
-import json
-import sys
-from collections.abc import Iterable
-from importlib import import_module
+import warnings
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from itertools import islice
+from os import PathLike
 from pathlib import Path
-from types import ModuleType
+from shutil import rmtree
+from tempfile import mkdtemp
+from threading import Lock
+from typing import Any
 
 import numpy as np
 import polars as pl
 from pydantic import ValidationError
 from safetensors.numpy import load_file
 
-from outdomain.classifiers.card import FORMAT, Card
+from outdomain.classifiers.card import CARD, HELD_OUT, OUTDATED, Card, cards_within, read_card
 from outdomain.classifiers.kind import Kind
-from outdomain.classifiers.settings import LEARNER, Own
+from outdomain.classifiers.settings import LEARNER
 from outdomain.corpora.masking import mask
 from outdomain.errors import OutdomainError
+from outdomain.features import pins
 from outdomain.features.rows import CHUNK, Rows
-from outdomain.files import files_under, sha256
+from outdomain.files import sha256
 from outdomain.tables.text import tidy
 
-CARD = "model.json"
-HELD_OUT = "held_out.safetensors"
 _COLUMNS = pl.Schema({"text": pl.String, "tree": pl.String})
 
 
-def learner_module(settings: Kind) -> ModuleType:
-    if not isinstance(settings, Own):
-        return import_module(settings.module)
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        module = import_module(settings.module)
-    except ImportError as error:
+class OutdatedWarning(UserWarning):
+    """A later run left this model behind."""
+
+
+def settings_of(card: Card) -> Kind:
+    """The learner's settings, with each checkpoint held to what it was in training."""
+    return LEARNER.validate_python(card.settings, context={"pins": card.revisions | card.digests})
+
+
+def _each(values: Any, what: str) -> Iterator[Any]:
+    # Iterating over a table or a dict gives its keys, and over a set, any order.
+    if isinstance(values, Mapping | Set | bytes | PathLike) or hasattr(values, "columns"):
         raise OutdomainError(
-            f"Cannot import the learner '{settings.module}': {error}. "
-            "Install it, or work in the folder that holds it."
-        ) from error
-    for needed in ("fit", "load"):
-        if not callable(getattr(module, needed, None)):
-            raise OutdomainError(f"The learner '{settings.module}' has no function `{needed}`.")
-    return module
+            f'Give a list or one column of {what}, such as frame["text"], not a {type(values).__name__}.'
+        )
+    return iter([values] if isinstance(values, str) or not isinstance(values, Iterable) else values)
 
 
 class Model:
-    """A trained classifier. Get one from `load_model`."""
+    """A trained classifier. Get one from `load_model`. It can be pickled, and shared between threads."""
 
-    def __init__(self, card: Card, folder: Path) -> None:
-        self.card, self.classes = card, card.classes
-        settings = LEARNER.validate_python(card.settings)
-        self._scorer = learner_module(settings).load(settings, folder)
+    def __init__(self, card: Card, folder: Path, outdated: str | None = None) -> None:
+        self.card, self.classes, self.outdated = card, card.classes, outdated
+        self._folder, self._lock, settings = folder, Lock(), settings_of(card)
+        learner = settings.implementation()
+        pins.verify(settings.resources(), card.digests)
+        self._scorer = learner.load(settings, folder)
+        # Features open their resources only when they are used, which may be long after this.
+        self._opened_later = [resource for feature in settings.features() for resource in feature.resources()]
+
+    def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[Any, ...]]:
+        """The pickle holds the model's files, so it needs no folder, and no learner needs to support it."""
+        _check_files(self._folder, self.card)
+        files = {name: (self._folder / name).read_bytes() for name in self.card.files}
+        return _unpickled, (self.card.model_dump_json(), files, self.outdated)
 
     def score_rows(self, rows: Rows) -> np.ndarray:
-        scores = np.asarray(self._scorer(rows), np.float32)
+        with self._lock:
+            pins.verify(self._opened_later, self.card.digests)
+            scores = np.array(self._scorer(rows), np.float32)
         if scores.shape != (len(rows), len(self.classes)) or not np.isfinite(scores).all():
             raise OutdomainError(
                 f"Expected finite scores of shape {(len(rows), len(self.classes))} from {self.card.method}, "
@@ -64,7 +78,8 @@ class Model:
 
     def truncated(self, rows: Rows) -> int:
         """How many of the texts are longer than the model reads."""
-        return self._scorer.truncated(rows) if hasattr(self._scorer, "truncated") else 0
+        with self._lock:
+            return self._scorer.truncated(rows) if hasattr(self._scorer, "truncated") else 0
 
     def _as_in_training(self, texts: list[str], trees: list[str | None] | None) -> Rows:
         frame = pl.DataFrame({"text": texts, "tree": trees or [None] * len(texts)}, _COLUMNS)
@@ -77,14 +92,16 @@ class Model:
             raise OutdomainError(
                 f"This model was trained on given trees ('{self.card.trees_column}'): pass them too."
             )
-        remaining = iter([texts] if isinstance(texts, str) else texts)
-        remaining_trees = None if trees is None else iter(trees)
+        remaining = _each(texts, "texts")
+        remaining_trees = None if trees is None else _each(trees, "trees")
         scores = [np.empty((0, len(self.classes)), np.float32)]
         while chunk := list(islice(remaining, CHUNK)):
             if not all(isinstance(text, str) for text in chunk):
                 position = sum(map(len, scores)) + [isinstance(text, str) for text in chunk].index(False)
                 raise OutdomainError(f"Text {position + 1} is not a string. Leave out missing values.")
             chunk_trees = None if remaining_trees is None else list(islice(remaining_trees, CHUNK))
+            if chunk_trees is not None and len(chunk_trees) != len(chunk):
+                raise OutdomainError("There must be as many trees as texts. Give None for a missing one.")
             scores.append(self.score_rows(self._as_in_training(chunk, chunk_trees)))
         return np.concatenate(scores)
 
@@ -93,28 +110,26 @@ class Model:
         return [self.classes[column] for column in self.scores(texts, trees).argmax(axis=1)]
 
 
-def read_card(folder: Path) -> Card:
-    path = folder / CARD
-    if not path.is_file():
-        inside = sorted(folder.glob(f"*/{CARD}")) or sorted(folder.glob(f"*/*/{CARD}"))
-        hint = (
-            f"Did you mean {inside[0].parent}?"
-            if inside
-            else "Name one like results/models/TASK/MODEL/seed-0."
-        )
-        raise OutdomainError(f"{folder} is not a saved model: it has no {CARD}. {hint}")
+def _unpickled(card: str, files: dict[str, bytes], outdated: str | None) -> Model:
+    folder = Path(mkdtemp(prefix="outdomain-"))
     try:
-        given = json.loads(path.read_bytes())
-        if given["format"] > FORMAT:
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        model = Model(Card.model_validate_json(card), folder, outdated)
+    except BaseException:
+        rmtree(folder)
+        raise
+    weakref.finalize(model, rmtree, folder, ignore_errors=True)
+    return model
+
+
+def _check_files(folder: Path, card: Card) -> None:
+    for name, expected in card.files.items():
+        if not (folder / name).is_file() or sha256(folder / name) != expected:
             raise OutdomainError(
-                f"{folder} was saved in format {given['format']} by a newer outdomain; this one reads up to "
-                f"format {FORMAT}. Upgrade outdomain."
+                f"{folder / name} is missing or damaged. Restore it from a copy, or train the model again."
             )
-        return Card.model_validate(given)
-    except (ValueError, KeyError, TypeError) as error:
-        raise OutdomainError(
-            f"{path} is damaged. Restore it from a copy, or train the model again."
-        ) from error
 
 
 def _runs_own_code(card: Card) -> bool:
@@ -126,20 +141,19 @@ def load_model(folder: Path | str, *, trust_remote_code: bool = False) -> Model:
     """Open a folder such as results/models/TASK/MODEL/seed-0, checking each file against its card."""
     folder = Path(folder).expanduser().absolute()
     card = read_card(folder)
-    for name, expected in card.files.items():
-        if not (folder / name).is_file() or sha256(folder / name) != expected:
-            raise OutdomainError(
-                f"{folder / name} is missing or damaged. Restore it from a copy, or train the model again."
-            )
+    _check_files(folder, card)
     # Whoever trained the model trusted that code. Whoever opens the folder has yet to.
-    cards = (read_card(file.parent) for file in files_under(folder) if file.name == CARD)
-    if not trust_remote_code and any(map(_runs_own_code, cards)):
+    if not trust_remote_code and any(map(_runs_own_code, cards_within(folder, card))):
         raise OutdomainError(
             f"{folder} runs its checkpoint's own code. If you trust it, pass --trust-remote-code, "
             "or trust_remote_code=True in Python."
         )
+    outdated = None
+    if (folder / OUTDATED).is_file():
+        outdated = (folder / OUTDATED).read_text(encoding="utf-8", errors="replace").strip()
+        warnings.warn(f"{folder} is out of date. {outdated}", OutdatedWarning, stacklevel=2)
     try:
-        return Model(card, folder)
+        return Model(card, folder, outdated)
     except ValidationError as error:
         raise OutdomainError(
             f"The settings in {folder / CARD} are damaged. Train the model again."

@@ -1,13 +1,26 @@
 """The settings of each kind of learner. Model names are presets over these: see presets.py."""
 
+import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from types import ModuleType
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, PositiveInt, TypeAdapter, model_validator
 
 from outdomain.classifiers.kind import Kind
 from outdomain.classifiers.learners.transformer.settings import Transformer
-from outdomain.features.settings import PIPELINE, Bleached, Embeddings, Feature, Parses, Trees, Vectors
+from outdomain.errors import OutdomainError, suggest
+from outdomain.features.settings import (
+    PIPELINE,
+    Bleached,
+    Embeddings,
+    Feature,
+    Parses,
+    Resource,
+    Trees,
+    Vectors,
+)
 from outdomain.settings import Checkpoint, LocalPath, NameOrPath, Settings
 
 View = Literal["full", "pos", "drop_content", "drop_function", "pos_content", "pos_function"]
@@ -28,6 +41,10 @@ class Majority(Kind):
 class _OnView(Kind):
     view: View = "full"
     spacy: NameOrPath = PIPELINE
+
+    @classmethod
+    def with_defaults(cls, given: dict[str, Any], spacy: str, vectors: str) -> dict[str, Any]:
+        return {"spacy": spacy, **given}
 
     def features(self) -> list[Feature]:
         return [Parses(spacy=self.spacy)]
@@ -101,6 +118,20 @@ class Network(Kind, Descent):
     vectors: Vectors | None = None
     word2vec: Word2Vec | None = None
     trees: Trees | None = None
+
+    @classmethod
+    def with_defaults(cls, given: dict[str, Any], spacy: str, vectors: str) -> dict[str, Any]:
+        given = dict(given)
+        if isinstance(words := given.get("vectors"), str | dict):
+            given["vectors"] = {"source": words} if isinstance(words, str) else {"source": vectors, **words}
+        if isinstance(trees := given.get("trees"), dict):
+            parser = trees.get("parser", {})
+            parser = {"url": parser} if isinstance(parser, str) else parser
+            if isinstance(parser, dict):
+                defaults = {"kind": "corenlp"} if "url" in parser else {"kind": "parses", "spacy": spacy}
+                parser = defaults | parser
+            given["trees"] = {**trees, "parser": parser}
+        return given
 
     @model_validator(mode="after")
     def _has_input(self) -> "Network":
@@ -179,6 +210,19 @@ class Ensemble(Kind):
     kind: Literal["ensemble"] = "ensemble"
     members: tuple[str, ...] = ()  # by default, every other model that is trained here but `majority`
 
+    def among(self, name: str, models: Mapping[str, Kind]) -> Self:
+        trained = [
+            other
+            for other, model in models.items()
+            if not (isinstance(model, Ensemble) or model.given_predictions())
+        ]
+        members = self.members or [other for other in trained if not models[other].is_baseline]
+        if not members:
+            raise ValueError(f"'{name}' has no models to combine. List others beside it, such as tfidf")
+        if unknown := [member for member in members if member not in trained]:
+            raise ValueError(f"'{name}' cannot combine '{unknown[0]}'. {suggest(unknown[0], trained)}")
+        return self.model_copy(update={"members": tuple(sorted(set(members)))})
+
     @property
     def method(self) -> str:
         return f"weighted pool of {', '.join(self.members)}"
@@ -198,6 +242,24 @@ class Own(Kind):
     @property
     def module(self) -> str:
         return self.learner
+
+    def implementation(self) -> ModuleType:
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))
+        try:
+            module = super().implementation()
+        except (ImportError, SyntaxError) as error:
+            raise OutdomainError(
+                f"Cannot import the learner '{self.learner}': {error}. "
+                "Install it, or work in the folder that holds it."
+            ) from error
+        for needed in ("fit", "load"):
+            if not callable(getattr(module, needed, None)):
+                raise OutdomainError(f"The learner '{self.learner}' has no function `{needed}`.")
+        return module
+
+    def resources(self) -> list[Resource]:
+        return [Resource("learner", self.learner)]
 
     @property
     def seeded(self) -> bool:
@@ -229,3 +291,6 @@ Learner = Annotated[
     Field(discriminator="kind"),
 ]
 LEARNER: TypeAdapter[Learner] = TypeAdapter(Learner)
+KINDS: dict[str, type[Kind]] = {
+    kind.model_fields["kind"].default: kind for kind in get_args(get_args(Learner)[0])
+}

@@ -1,6 +1,5 @@
 """From a task's documents and split to saved models."""
 
-import json
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,38 +10,15 @@ from safetensors.numpy import save_file
 
 from outdomain import __version__
 from outdomain.classifiers.base import Examples, Training
-from outdomain.classifiers.card import Card
+from outdomain.classifiers.card import CARD, HELD_OUT, Card, read_card
+from outdomain.classifiers.folds import how_read, training_rows
 from outdomain.classifiers.kind import Kind
-from outdomain.classifiers.saved import CARD, HELD_OUT, Model, learner_module, read_card
-from outdomain.errors import OutdomainError
+from outdomain.classifiers.saved import Model
+from outdomain.classifiers.settings import Learner
+from outdomain.corpora.findings import CorpusFindings
+from outdomain.features import pins
 from outdomain.features.rows import Rows, Stored
 from outdomain.files import files_under, sha256
-from outdomain.neural.checkpoints import fetch
-from outdomain.tables import parquet
-
-
-def fold_rows(documents: Path, split: Path, fold: int | None, part: str) -> pl.DataFrame:
-    """The documents in one part of a fold (of any fold, if None), in corpus order."""
-    chosen = parquet.read(split).filter(pl.col("part") == part)
-    if fold is not None:
-        chosen = chosen.filter(pl.col("fold") == fold)
-    return parquet.read(documents).join(chosen, "id", "semi", maintain_order="left")
-
-
-def was_masked(documents: Path) -> bool:
-    return bool(json.loads(parquet.read_metadata(documents)["reading"])["masked"])
-
-
-def training_rows(documents: Path, split: Path, fold: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Training and development rows. A development row of a class that training lacks can teach nothing."""
-    train, dev = (fold_rows(documents, split, fold, part) for part in ("train", "dev"))
-    dev = dev.join(train, "label", "semi", maintain_order="left")
-    if train["label"].n_unique() < 2 or dev.is_empty():
-        raise OutdomainError(
-            "Training needs two classes and a development row of one of them. "
-            "Add rows, or change the task's `split`."
-        )
-    return train, dev
 
 
 def make_training(
@@ -61,29 +37,20 @@ def make_training(
     return Training(examples(train), examples(dev), classes, built_on or {})
 
 
-def _revisions(settings: Kind) -> dict[str, str]:
-    checkpoint = getattr(settings, "checkpoint", None)
-    if checkpoint is None or Path(checkpoint.name).is_absolute():
-        return {}
-    return {checkpoint.name: fetch(checkpoint).name}
-
-
 def train_models(
-    settings: Kind,
-    training: Training,
-    folders: Mapping[int, Path],
-    text_column: str = "text",
-    trees_column: str | None = None,
-    masked: bool = False,
+    settings: Kind, training: Training, folders: Mapping[int, Path], read: CorpusFindings | None = None
 ) -> None:
     """Train a model for each seed, and save it in that seed's empty folder."""
-    learner, start = learner_module(settings), time.perf_counter()
+    learner, read = settings.implementation(), read or CorpusFindings()
+    revisions, digests = pins.commits(settings.checkpoints()), pins.digests(settings.resources())
+    start = time.perf_counter()
     if len(folders) > 1 and hasattr(learner, "fit_seeds"):
         fits = learner.fit_seeds(settings, training, folders)
     else:
         fits = {seed: learner.fit(settings, training, seed, folder) for seed, folder in folders.items()}
     seconds = (time.perf_counter() - start) / len(folders) + training.train.rows.stored_seconds()
-    members = [read_card(folder) for folder in training.built_on.values() if (folder / CARD).exists()]
+    members = [read_card(folder) for name, folder in training.built_on.items() if name in settings.built_on()]
+    reads_trees = settings.reads_trees or any(member.trees_column for member in members)
     for seed, folder in folders.items():
         fit = fits[seed]
         card = Card(
@@ -92,11 +59,13 @@ def train_models(
             seed=seed,
             seeded=settings.seeded or any(member.seeded for member in members),
             classes=training.classes,
-            text_column=text_column,
-            trees_column=trees_column,
-            masked=masked,
+            text_column=read.text_column or read.given_text,
+            trees_column=read.given_trees if reads_trees else None,
+            reading=read.settings.model_dump(exclude_none=True),
+            masked=read.masked,
             method=settings.method,
-            revisions=_revisions(settings),
+            revisions=revisions,
+            digests=digests,
             train_rows=len(training.train.labels),
             train_seconds=seconds + sum(member.train_seconds for member in members),
             notes=fit.notes,
@@ -111,3 +80,17 @@ def train_models(
             file.chmod(folder.stat().st_mode & 0o666)  # safetensors ignores the umask
             card.files[file.relative_to(folder).as_posix()] = sha256(file)
         (folder / CARD).write_text(card.model_dump_json(indent=1), encoding="utf-8")
+
+
+def train(
+    folders: dict[int, Path],
+    settings: Learner,
+    documents: Path,
+    split: Path,
+    fold: int,
+    stored: dict[str, list[Path]],
+    built_on: dict[str, Path],
+) -> None:
+    """`folders` are by seed. `built_on` maps a member's name, or "adapted", to its folder."""
+    training = make_training(*training_rows(documents, split, fold), stored, built_on)
+    train_models(settings, training, folders, how_read(documents))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outdomain.classifiers.saved import Model, load_model, read_card
+from outdomain.classifiers.card import read_card
+from outdomain.classifiers.saved import Model, load_model
 from outdomain.cli.options import existing, speaking_of_options, tell, validated
 from outdomain.corpora.documents import read_folder
 from outdomain.runtime import progress

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from outdomain.classifiers.presets import DEFAULT_MODELS
-from outdomain.classifiers.settings import External, Learner, Network
+from outdomain.classifiers.settings import Learner
 from outdomain.config.models import expand_models
 from outdomain.corpora.settings import Corpus, Parts, Split
 from outdomain.errors import suggest
@@ -119,6 +119,11 @@ class Config(Settings):
         spacy = info.data.get("spacy", PIPELINE)
         return expand_models(given or list(DEFAULT_MODELS), spacy, info.data.get("vectors") or spacy)
 
+    @field_validator("models")
+    @classmethod
+    def _combined(cls, models: dict[str, Learner]) -> dict[str, Learner]:
+        return {name: model.among(name, models) for name, model in models.items()}
+
     @field_validator("seeds", mode="before")
     @classmethod
     def _listed(cls, given: Any) -> Any:
@@ -136,15 +141,11 @@ class Config(Settings):
         if not self.tasks and not self.stories:
             raise ValueError("there is nothing to run. Add `tasks:` or `stories:`")
         named = [(f"tasks.{name}.also_test_on", task.also_test_on) for name, task in self.tasks.items()]
-        named += [
-            (f"models.{n}.predictions", tuple(m.predictions))
-            for n, m in self.models.items()
-            if isinstance(m, External)
-        ]
+        named += [(f"models.{n}.predictions", tuple(m.given_predictions())) for n, m in self.models.items()]
         for place, others in named:
             for other in set(others) - set(self.tasks):
                 raise ValueError(f"{place}: there is no task '{other}'. {suggest(other, self.tasks)}")
-        on_trees = any(isinstance(model, Network) and model.trees for model in self.models.values())
+        on_trees = any(model.reads_trees for model in self.models.values())
         for name, task in self.tasks.items():
             for other in task.also_test_on:
                 if on_trees and task.trees and not self.tasks[other].trees:

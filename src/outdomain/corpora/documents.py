@@ -210,6 +210,7 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     """A corpus's documents, in the schema `DOCUMENTS`, and what was found on the way."""
     reader, data = _Reader(corpus), corpus.data
     findings = reader.findings
+    findings.given_text, findings.given_trees = corpus.text, corpus.trees
     parts = (
         {"train": data.train, "dev": data.dev, "test": data.test} if isinstance(data, Parts) else {None: data}
     )

@@ -11,6 +11,8 @@ class CorpusFindings(Findings):
     settings: Reading = Reading()  # as they were given; the rest was judged from the file
     has_header: bool | None = None  # of the first table; None if there is no table
     text_column: str | None = None  # as that header spells it; None if it does not name the column
+    given_text: str = "text"  # the settings `text` and `trees`, which may be numbers
+    given_trees: str | None = None
     group_column: str | None = None  # the column that the groups came from, named in the config or not
     pages: bool = False  # the files are raw pages, and each page is a group
     masked: bool = False

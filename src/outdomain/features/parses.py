@@ -4,6 +4,7 @@ Each word with dependents heads a phrase named for its part of speech. A verb he
 forms a verb phrase with its auxiliaries and all that follows it.
 """
 
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -22,6 +23,7 @@ SCHEMA = pl.Schema(
     {"words": pl.List(pl.String), "pos": pl.List(pl.String), "tree": pl.String(), "failed": pl.Boolean()}
 )
 
+_PARSING = Lock()  # models share a pipeline, whose vocabulary grows as it reads
 _PIECE = 5000  # characters: the parser's memory grows with a text's length
 _PHRASES = {
     "NOUN": "NP", "PROPN": "NP", "PRON": "NP", "NUM": "QP", "ADP": "PP", "SCONJ": "PP",
@@ -85,4 +87,5 @@ def compute(settings: Parses, texts: pl.DataFrame) -> pl.DataFrame:
     fetch_pipeline(settings.spacy)  # once, not in each process
     parts = [(settings, part["text"].to_list()) for part in texts.iter_slices(PIECE)]
     characters = int(texts["text"].str.len_bytes().sum())
-    return pl.concat([SCHEMA.to_frame(), *spread(_parse, parts, characters, worth=500_000)], rechunk=True)
+    with _PARSING:
+        return pl.concat([SCHEMA.to_frame(), *spread(_parse, parts, characters, worth=500_000)], rechunk=True)

@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from outdomain.errors import OutdomainError
-from outdomain.files import atomic
+from outdomain.features.contents import folder_contents
+from outdomain.files import atomic, files_under
 from outdomain.home import cache
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
 VERSION = "3.8.0"
+# They change no parse, and conda-forge's copy of a pipeline differs from its makers' in them.
+_DESCRIPTIONS = re.compile(r"meta\.json|accuracy\.json|LICENSE\w*|[^/]*\.(md|txt)")
 
 
 async def _download(name: str, folder: Path) -> None:
@@ -47,14 +50,25 @@ def fetch_pipeline(name: str) -> Path:
                 f"Cannot fetch the spaCy pipeline '{name}' ({error}). Install it with "
                 f"`python -m spacy download {name}`, or unpack it into {folder}, and run again."
             ) from error
-    for config in sorted(folder.rglob("config.cfg"), key=lambda path: len(path.parts)):
-        return config.parent
+    for depth in range(5):
+        for config in sorted(folder.glob("*/" * depth + "config.cfg")):
+            return config.parent
     raise OutdomainError(f"{folder} holds no spaCy pipeline: there is no config.cfg in it.")
 
 
+def pipeline_contents(folder: Path) -> str:
+    names = (file.relative_to(folder).as_posix() for file in files_under(folder))
+    return folder_contents(folder, (name for name in names if not _DESCRIPTIONS.fullmatch(name)))
+
+
 @memoise
-def load_pipeline(name: str, exclude: tuple[str, ...] = ("ner", "lemmatizer")) -> "Language":
-    """Load a pipeline once a process, without the components that nothing here reads."""
+def _load(folder: Path, contents: str) -> "Language":
     import spacy
 
-    return spacy.load(fetch_pipeline(name), exclude=exclude)
+    return spacy.load(folder, exclude=("ner", "lemmatizer"))  # nothing here reads them
+
+
+def load_pipeline(name: str) -> "Language":
+    """Load a pipeline once a process, and again if its files change."""
+    folder = fetch_pipeline(name)
+    return _load(folder, pipeline_contents(folder))

@@ -1,13 +1,20 @@
 """What each feature depends on. Equal settings give equal features, so they also name the stored copy."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
 from outdomain.settings import Checkpoint, NameOrPath, Settings
 
 PIPELINE = "en_core_web_md"
+
+
+class Resource(NamedTuple):
+    """What a model reads from outside its folder, and whose name does not settle its contents."""
+
+    kind: Literal["checkpoint", "spaCy pipeline", "vector file", "learner"]
+    name: str
 
 
 class _Feature(Settings):
@@ -17,6 +24,9 @@ class _Feature(Settings):
     def identity(self) -> str:
         return self.model_dump_json()
 
+    def resources(self) -> list[Resource]:
+        return []
+
 
 class Parses(_Feature):
     """Words, universal tags and a projected phrase structure, from a spaCy pipeline."""
@@ -25,6 +35,9 @@ class Parses(_Feature):
 
     kind: Literal["parses"] = "parses"
     spacy: NameOrPath = PIPELINE
+
+    def resources(self) -> list[Resource]:
+        return [Resource("spaCy pipeline", self.spacy)]
 
 
 class CoreNLP(_Feature):
@@ -54,13 +67,18 @@ class Vectors(_Feature):
 
     kind: Literal["vectors"] = "vectors"
     source: NameOrPath = PIPELINE  # a spaCy pipeline, a gensim name, or a GloVe or word2vec file
-    sha256: str | None = None  # of a file or folder, so that a saved model notices if it has changed
+    sha256: str | None = None  # what a file or folder must hold
 
     @property
     def origin(self) -> str:
         if Path(self.source).is_absolute():
             return "spaCy" if Path(self.source).is_dir() else "file"
         return "gensim" if "-" in self.source else "spaCy"  # package names cannot hold a hyphen
+
+    def resources(self) -> list[Resource]:
+        if self.origin == "gensim":  # each name is one release, which its downloader checks
+            return []
+        return [Resource("spaCy pipeline" if self.origin == "spaCy" else "vector file", self.source)]
 
 
 class Trees(_Feature):
@@ -75,6 +93,9 @@ class Trees(_Feature):
     lowercase: bool = True  # words, not labels
     composition: Literal["product", "convolution"] = "product"
 
+    def resources(self) -> list[Resource]:
+        return self.parser.resources() if self.parser else []
+
 
 class Embeddings(_Feature):
     """A frozen encoder's vector for a text. `sentence` pools as the sentence-transformers checkpoint says."""
@@ -85,6 +106,9 @@ class Embeddings(_Feature):
     checkpoint: Checkpoint
     pooling: Literal["mean", "cls", "sentence"] = "mean"
     max_tokens: int = Field(256, ge=8)
+
+    def resources(self) -> list[Resource]:
+        return [Resource("checkpoint", self.checkpoint.name)] if self.checkpoint.is_local else []
 
 
 Feature = Parses | CoreNLP | Bleached | Vectors | Trees | Embeddings

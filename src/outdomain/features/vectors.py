@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from outdomain.errors import OutdomainError
 from outdomain.features import vector_files
+from outdomain.features.pins import contents
 from outdomain.features.settings import Vectors
 from outdomain.features.vector_files import Table
 from outdomain.features.words import words
@@ -18,10 +19,18 @@ from outdomain.files import atomic, digest
 from outdomain.home import cache
 
 
+def _cached_name(settings: Vectors) -> str:
+    """It follows the contents, so that a changed source is never served from an older copy."""
+    if settings.sha256 and Path(settings.source).is_absolute():
+        return settings.sha256[:16]
+    return next(
+        (contents(source)[:16] for source in settings.resources()), settings.source.replace("/", "--")
+    )
+
+
 def fetch_vectors(settings: Vectors) -> Path:
     """The cache folder that holds the vectors in a form that can be memory-mapped."""
-    source, path = settings.source, Path(settings.source)
-    name = (settings.sha256 or digest(path))[:16] if path.is_absolute() else source.replace("/", "--")
+    source, path, name = settings.source, Path(settings.source), _cached_name(settings)
     folder = cache() / "vectors" / name
     if folder.exists():
         return folder
@@ -36,9 +45,12 @@ def fetch_vectors(settings: Vectors) -> Path:
 
 
 @lru_cache(maxsize=2)
-def load_vectors(settings: Vectors) -> Table:
-    folder = fetch_vectors(settings)
+def _load(folder: Path) -> Table:
     return json.loads((folder / "words.json").read_text()), np.load(folder / "vectors.npy", mmap_mode="r")
+
+
+def load_vectors(settings: Vectors) -> Table:
+    return _load(fetch_vectors(settings))
 
 
 def sum_vectors(texts: Iterable[str], table: Table) -> tuple[np.ndarray, np.ndarray]:

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from outdomain.classifiers.prediction import write_predictions
-from outdomain.classifiers.training import fold_rows, training_rows
+from outdomain.classifiers import prediction
 
 
 def predict(
@@ -16,5 +15,4 @@ def predict(
     fold: int | None,
     stored: dict[str, list[Path]],
 ) -> None:
-    dev = training_rows(documents, split, run["fold"])[1] if run["task"] == run["test"] else None
-    write_predictions(output, run, model.parent, fold_rows(documents, split, fold, "test"), dev, stored)
+    prediction.predict(output, run, model.parent, documents, split, fold, stored)

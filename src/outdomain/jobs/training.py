@@ -3,8 +3,8 @@
 from contextlib import ExitStack
 from pathlib import Path
 
+from outdomain.classifiers import training
 from outdomain.classifiers.settings import Learner
-from outdomain.classifiers.training import make_training, train_models, training_rows, was_masked
 from outdomain.files import atomic, remove
 
 
@@ -28,17 +28,15 @@ def train(
     fold: int,
     stored: dict[str, list[Path]],
     built_on: dict[str, Path],
-    columns: tuple[str, str | None],
     with_seeds: dict[int, Path] | None = None,
 ) -> None:
     markers = {seed: output, **(with_seeds or {})}
     folders_built_on = {name: path.parent for name, path in built_on.items()}
-    training = make_training(*training_rows(documents, split, fold), stored, folders_built_on)
     with ExitStack() as stack:
         folders = {
             seed: stack.enter_context(atomic(path.parent, folder=True)) for seed, path in markers.items()
         }
-        train_models(settings, training, folders, *columns, was_masked(documents))
+        training.train(folders, settings, documents, split, fold, stored, folders_built_on)
         for number, marker in markers.items():
             (folders[number] / marker.name).touch()
     for marker in markers.values():

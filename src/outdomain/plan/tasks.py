@@ -94,9 +94,6 @@ class TaskPlanner:
             settings = settings.model_copy(
                 update={"trees": settings.trees.model_copy(update={"parser": None})}
             )
-        if isinstance(settings, Network) and settings.vectors and Path(settings.vectors.source).is_absolute():
-            pinned = {"sha256": self._planner.digest(Path(settings.vectors.source))}
-            settings = settings.model_copy(update={"vectors": settings.vectors.model_copy(update=pinned)})
         return settings
 
     def _seeds(self, data: _Data, model: str) -> tuple[int, ...]:
@@ -119,8 +116,7 @@ class TaskPlanner:
         run = {"task": data.name, "test": data.name, "model": model, "seed": 0, "fold": fold}
         arguments = {
             "run": run,
-            "table": settings.predictions[data.name],
-            "columns": (settings.text or data.task.text, settings.predicted),
+            "settings": settings,
             **data.fold(fold),
         }
         job = self._planner.add("enter", "elsewhere:enter", f"enter {model} for {data.name}", arguments)
@@ -158,14 +154,12 @@ class TaskPlanner:
             rule, cost = "fine_tune", self._heavy(data.documents, minutes=600)
         if isinstance(settings, Transformer | Frozen):
             after = self._planner.checkpoint(settings.checkpoint)
-        on_trees = any(isinstance(part, Network) and part.trees for part in self._parts(data, model).values())
         arguments = {
             "settings": settings,
             "seed": seed,
             **data.fold(fold),
             "stored": self._features.stored(settings.features(), data.documents),
             "built_on": built_on,
-            "columns": (data.task.text, data.task.trees if on_trees else None),
         }
         name = f"{data.name}/{model}/seed-{seed}" + f"/fold-{fold}" * (data.task.splitting.count > 1)
         self._trained[run] = self._planner.add(

@@ -1,15 +1,16 @@
 """A logarithmic pool of other models: p ∝ exp(Σ w · log p), with the weights fitted on development rows."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 
 from outdomain.classifiers.base import Fit, Scorer, Training
+from outdomain.classifiers.card import CARD, read_card
 from outdomain.classifiers.learners.calibration import softmax
-from outdomain.classifiers.saved import Model, held_out_scores, read_card
+from outdomain.classifiers.saved import Model, held_out_scores
 from outdomain.classifiers.settings import Ensemble
-from outdomain.files import link_tree
 
 _FLOOR = 1e-4  # no member may veto a class outright
 _PULL = 10.0  # toward equal weights. It is not scaled by the rows, so it fades as the development set grows
@@ -36,6 +37,16 @@ def fit_weights(logs: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return weights if weights.any() else equal
 
 
+def _link_model(source: Path, target: Path) -> None:
+    """Copy a model's own files, as hard links where the file system has them."""
+    for name in (CARD, *read_card(source).files):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            (target / name).hardlink_to(source / name)
+        except OSError:
+            shutil.copy2(source / name, target / name)
+
+
 def fit(settings: Ensemble, training: Training, seed: int, folder: Path) -> Fit:
     logs = _logs([held_out_scores(training.built_on[name]) for name in settings.members])
     labels = training.dev.labels
@@ -46,7 +57,7 @@ def fit(settings: Ensemble, training: Training, seed: int, folder: Path) -> Fit:
     weights = dict(zip(settings.members, fit_weights(logs, labels).tolist(), strict=True))
     used = [name for name, weight in weights.items() if weight > 0]
     for number, name in enumerate(used):
-        link_tree(training.built_on[name], folder / "members" / str(number))
+        _link_model(training.built_on[name], folder / "members" / str(number))
     (folder / "weights.json").write_text(json.dumps([weights[name] for name in used]))
     return Fit(notes={"weights": weights}, dev_scores=dev_scores)
 

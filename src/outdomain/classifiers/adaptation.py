@@ -1,0 +1,31 @@
+"""A checkpoint adapted to a fold's training text."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from outdomain.classifiers.folds import fold_rows, how_read
+from outdomain.classifiers.kind import Adaptation
+from outdomain.classifiers.learners.transformer import learner
+from outdomain.corpora.documents import read_texts
+from outdomain.corpora.duplicates import families
+from outdomain.corpora.masking import mask
+
+
+def _unlabelled(settings: Adaptation, held_out: pl.Series, masked: bool) -> list[str]:
+    """A dump often holds the labelled texts too. The held-out ones and their twins must stay unseen."""
+    texts = pl.Series(
+        [text for source in settings.unlabelled for text in read_texts(source)], dtype=pl.String
+    )
+    if texts.is_empty():
+        return []
+    texts = pl.select(mask(pl.lit(texts))).to_series() if masked else texts
+    unseen, family = np.split(families(pl.concat([held_out, texts])), [len(held_out)])
+    return texts.filter(~np.isin(family, unseen)).to_list()
+
+
+def adapt(folder: Path, settings: Adaptation, documents: Path, split: Path, fold: int) -> None:
+    train, dev, test = (fold_rows(documents, split, fold, part)["text"] for part in ("train", "dev", "test"))
+    extra = _unlabelled(settings, pl.concat([dev, test]), how_read(documents).masked)
+    learner.adapt(settings, train.to_list() + extra, folder)

@@ -1,0 +1,52 @@
+"""What a saved model records of the resources that it does not carry, so that it never runs on others."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from outdomain.errors import OutdomainError
+from outdomain.features.contents import file_contents, folder_contents
+from outdomain.features.modules import module_contents
+from outdomain.features.pipelines import fetch_pipeline, pipeline_contents
+from outdomain.features.settings import Resource
+from outdomain.files import files_under
+from outdomain.neural.checkpoints import fetch, needed_files
+from outdomain.settings import Checkpoint
+
+
+def _checkpoint_contents(name: str) -> str:
+    files = [file.relative_to(name).as_posix() for file in files_under(Path(name))]
+    return folder_contents(Path(name), needed_files(files, code=True))
+
+
+_CONTENTS = {
+    "checkpoint": _checkpoint_contents,
+    "spaCy pipeline": lambda name: pipeline_contents(fetch_pipeline(name)),
+    "vector file": lambda name: file_contents(Path(name)),
+    "learner": module_contents,
+}
+
+
+def contents(resource: Resource) -> str:
+    """A digest of all in the resource that can change an answer."""
+    if Path(resource.name).is_absolute() and not Path(resource.name).exists():
+        raise OutdomainError(f"The {resource.kind} {resource.name} is missing. Put it back there.")
+    return _CONTENTS[resource.kind](resource.name)
+
+
+def digests(resources: Iterable[Resource]) -> dict[str, str]:
+    return {resource.name: contents(resource) for resource in resources}
+
+
+def commits(checkpoints: Iterable[Checkpoint]) -> dict[str, str]:
+    """Of those that come from the hub, which can be asked for the same commit again."""
+    return {checkpoint.name: fetch(checkpoint).name for checkpoint in checkpoints if not checkpoint.is_local}
+
+
+def verify(resources: Iterable[Resource], recorded: Mapping[str, str]) -> None:
+    """Refuse a resource that has changed. Format 1 recorded no digests, so its resources cannot be told."""
+    for resource in resources:
+        if resource.name in recorded and contents(resource) != recorded[resource.name]:
+            raise OutdomainError(
+                f"The {resource.kind} {resource.name} is not as it was when the model was trained, so the "
+                "answers would be wrong. Put it back as it was, or train the model again."
+            )
