@@ -12,7 +12,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from outdomain.classifiers.learners import bayes, network, svm
 from outdomain.classifiers.learners.calibration import calibration, softmax
-from outdomain.classifiers.learners.descent import Perceptron, descend
+from outdomain.classifiers.learners.descent import descend, perceptron
 from outdomain.classifiers.learners.ensemble import fit_weights
 from outdomain.classifiers.learners.hinge import newton_svm
 from outdomain.classifiers.learners.linear import Linear
@@ -90,31 +90,29 @@ def test_views(view, expected):
     assert apply_view(view, ["The", "pump", "is", "loud"], ["DET", "NOUN", "AUX", "ADJ"]) == expected.split()
 
 
-@pytest.mark.parametrize("activation", ["relu", "tanh"])
-@pytest.mark.parametrize("dropout", [0, 0.3])
-def test_written_out_gradients_equal_autograds(activation, dropout):
-    generator = torch.Generator().manual_seed(0)
-    perceptron = Perceptron([5, 7, 6, 3], Descent(activation=activation, dropout=dropout), generator)
-    x, labels = torch.randn(9, 5, generator=generator), torch.arange(9) % 3
-    state = generator.get_state()
-    perceptron.backward(x, labels)
-    generator.set_state(state)
-    parameters = [parameter.clone().requires_grad_() for parameter in perceptron.parameters]
-    for layer in (0, 2):
-        x = getattr(torch, activation)(x @ parameters[layer].T + parameters[layer + 1])
-        x = x * (torch.rand(x.shape, generator=generator) < 1 - dropout) / (1 - dropout)
-    torch.nn.functional.cross_entropy(x @ parameters[4].T + parameters[5], labels).backward()
-    for found, parameter in zip(perceptron.gradients, parameters, strict=True):
-        assert torch.allclose(found, parameter.grad, atol=1e-6)
+def test_training_equals_a_plain_loop_with_torchs_own_adam():
+    x, labels = np.random.default_rng(0).normal(size=(9, 5)).astype(np.float32), np.arange(9) % 3
+    settings = Descent(hidden=(7,), activation="tanh", learning_rate=0.01, epochs=4, patience=None)
+    found, _ = descend(settings, (x, labels), (x, labels), 3, seed=5)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(5)
+        plain = torch.nn.Sequential(torch.nn.Linear(5, 7), torch.nn.Tanh(), torch.nn.Linear(7, 3))
+    optimiser = torch.optim.Adam(plain.parameters(), lr=0.01)
+    for _ in range(4):
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(plain(torch.tensor(x)), torch.tensor(labels)).backward()
+        optimiser.step()
+    for ours, theirs in zip(found, plain.parameters(), strict=True):
+        assert np.allclose(ours, theirs.detach(), atol=1e-5)
 
 
 @pytest.mark.parametrize("activation", ["relu", "tanh"])
 def test_prediction_in_numpy_equals_the_trained_network(activation):
-    settings = Network(vectors={}, hidden=(7, 6), activation=activation)
-    perceptron = Perceptron([5, 7, 6, 3], settings, torch.Generator().manual_seed(0))
+    settings = Network(vectors={}, hidden=(7, 6), activation=activation, dropout=0.5)
+    module = perceptron(5, settings, 3).eval().requires_grad_(False)
     x = np.random.default_rng(0).normal(size=(4, 5)).astype(np.float32)
-    arrays = network._named([parameter.numpy() for parameter in perceptron.parameters])
-    assert np.allclose(network._logits(settings, arrays, x), perceptron.forward(torch.tensor(x)), atol=1e-6)
+    arrays = network._named([parameter.numpy() for parameter in module.parameters()])
+    assert np.allclose(network._logits(settings, arrays, x), module(torch.tensor(x)), atol=1e-6)
 
 
 def test_a_network_stops_early_and_returns_its_best_epoch():

@@ -45,5 +45,5 @@ class Fit:
 
     notes: dict[str, Any] = field(default_factory=dict)  # JSON values: epochs run, texts truncated, device
     top_features: dict[str, list[tuple[str, float]]] = field(default_factory=dict)  # of each class
-    # Set by a learner that goes on to train on the development rows: its scores for them before it did.
+    # The development rows' scores. A learner that goes on to train on them gives those from before it did.
     dev_scores: np.ndarray | None = None

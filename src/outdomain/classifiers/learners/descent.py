@@ -1,16 +1,18 @@
 """The training loop of the feed-forward networks. It runs on the CPU, and needs only torch and NumPy."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+from torch import nn
 from torch.nn import functional
 from torch.optim.adam import adam
 
 from outdomain.classifiers.learners.calibration import calibration
+from outdomain.errors import OutdomainError
 from outdomain.runtime import progress
 
 if TYPE_CHECKING:
@@ -23,47 +25,28 @@ _MOST_DEV_ROWS = 2000
 _LEAST_GAIN = 0.005
 
 
-class Perceptron:
-    """Backpropagation is written out so that gradients land in fixed buffers: on a CPU, allocating
-    KERMIT's 24 million afresh each step costs as much as computing them."""
+def perceptron(inputs: int, settings: "Descent", classes: int) -> nn.Sequential:
+    sizes, layers = [inputs, *settings.hidden], []
+    for fan_in, fan_out in pairwise(sizes):
+        activation = nn.ReLU() if settings.activation == "relu" else nn.Tanh()
+        layers += [nn.Linear(fan_in, fan_out), activation, nn.Dropout(settings.dropout)]
+    return nn.Sequential(*layers, nn.Linear(sizes[-1], classes))
 
-    def __init__(self, sizes: list[int], settings: "Descent", generator: torch.Generator) -> None:
-        self.settings, self.generator = settings, generator
-        self.parameters: list[torch.Tensor] = []  # a layer's weight (out, in), then its bias
-        for fan_in, fan_out in pairwise(sizes):
-            bound = 1 / math.sqrt(fan_in)  # as torch.nn.Linear
-            for shape in ((fan_out, fan_in), (fan_out,)):
-                self.parameters.append(torch.empty(shape).uniform_(-bound, bound, generator=generator))
-        self.gradients = [torch.empty_like(parameter) for parameter in self.parameters]
 
-    def forward(
-        self, x: torch.Tensor, tape: list[tuple[torch.Tensor, torch.Tensor]] | None = None
-    ) -> torch.Tensor:
-        """Logits. With a tape, dropout is on, and each hidden layer's output and slope are appended to it."""
-        weights, biases, keep = self.parameters[::2], self.parameters[1::2], 1 - self.settings.dropout
-        relu = self.settings.activation == "relu"
-        for weight, bias in zip(weights[:-1], biases, strict=False):
-            x = functional.linear(x, weight, bias)  # (batch, out)
-            x = x.relu_() if relu else x.tanh_()
-            if tape is not None:
-                slope = x.sign() if relu else 1 - x * x
-                if keep < 1:
-                    mask = (torch.rand(x.shape, generator=self.generator) < keep) / keep
-                    x, slope = x * mask, slope * mask
-                tape.append((x, slope))
-        return functional.linear(x, weights[-1], biases[-1])
+def _fused_adam(parameters: list[nn.Parameter], rate: float) -> Callable[[torch.Tensor], None]:
+    """A step on a loss. `torch.optim.Adam` imports torch's compiler, which outlasts a small network."""
+    means, squares = ([torch.zeros_like(parameter) for parameter in parameters] for _ in range(2))
+    steps = [torch.zeros(()) for _ in parameters]
 
-    def backward(self, x: torch.Tensor, labels: torch.Tensor) -> None:
-        """Fill `gradients` with those of the batch's mean cross-entropy."""
-        tape: list[tuple[torch.Tensor, torch.Tensor]] = []
-        logits = self.forward(x, tape)
-        error = (logits.softmax(1) - functional.one_hot(labels, logits.shape[1])) / len(labels)
-        for layer in range(len(tape), -1, -1):
-            below = tape[layer - 1][0] if layer else x
-            torch.mm(error.T, below, out=self.gradients[2 * layer])
-            torch.sum(error, 0, out=self.gradients[2 * layer + 1])
-            if layer:
-                error = (error @ self.parameters[2 * layer]) * tape[layer - 1][1]
+    def step(loss: torch.Tensor) -> None:
+        gradients = list(torch.autograd.grad(loss, parameters))
+        with torch.no_grad():
+            adam(
+                parameters, gradients, means, squares, [], steps, fused=True, amsgrad=False,
+                beta1=0.9, beta2=0.999, lr=rate, weight_decay=0.0, eps=1e-8, maximize=False,
+            )  # fmt: skip
+
+    return step
 
 
 def _rounds(rows: int, settings: "Descent", order: np.random.Generator) -> Iterator[list[np.ndarray]]:
@@ -75,6 +58,7 @@ def _rounds(rows: int, settings: "Descent", order: np.random.Generator) -> Itera
             yield batches[check::checks]
 
 
+@torch.random.fork_rng(devices=[])
 def descend(
     settings: "Descent", train: Labelled, dev: Labelled, classes: int, seed: int
 ) -> tuple[list[np.ndarray], dict[str, float]]:
@@ -84,32 +68,28 @@ def descend(
     def load(data: Labelled, rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         return torch.from_numpy(data[0][rows]), torch.from_numpy(data[1][rows])
 
-    sizes = [train[0].shape[1], *settings.hidden, classes]
-    network = Perceptron(sizes, settings, torch.Generator().manual_seed(seed))
-    parameters = network.parameters
-    means, squares, best = ([torch.zeros_like(parameter) for parameter in parameters] for _ in range(3))
-    steps = [torch.zeros(()) for _ in parameters]
+    torch.default_generator.manual_seed(seed)
+    network = perceptron(train[0].shape[1], settings, classes)
+    step, best = _fused_adam(list(network.parameters()), settings.learning_rate), []
     dev_x, dev_labels = load(dev, order.permutation(len(dev[1]))[:_MOST_DEV_ROWS])
     best_loss, stale, seen, best_seen = math.inf, 0, 0, 0
     for batches in progress(
         _rounds(len(train[1]), settings, order), "network, checks of the development set"
     ):
         for rows in batches:
-            network.backward(*load(train, rows))
-            # The functional form spares importing torch's compiler, which takes longer than a small network.
-            adam(
-                parameters, network.gradients, means, squares, [], steps, fused=True, amsgrad=False,
-                beta1=0.9, beta2=0.999, lr=settings.learning_rate, weight_decay=0.0, eps=1e-8, maximize=False,
-            )  # fmt: skip
+            x, labels = load(train, rows)
+            step(functional.cross_entropy(network.train()(x), labels))
             seen += len(rows)
         # Accuracy is too coarse on a small set, and the raw loss mostly tracks overconfidence.
-        loss = calibration(network.forward(dev_x).double().numpy(), dev_labels.numpy()).loss
+        with torch.no_grad():
+            loss = calibration(network.eval()(dev_x).double().numpy(), dev_labels.numpy()).loss
         stale = 0 if loss < best_loss * (1 - _LEAST_GAIN) else stale + 1
         if not stale or settings.patience is None:
             best_loss, best_seen = loss, seen
-            for kept, parameter in zip(best, parameters, strict=True):
-                kept.copy_(parameter)
+            best = [parameter.detach().clone() for parameter in network.parameters()]
         if stale == settings.patience:
             break
+    if not best:
+        raise OutdomainError("The network's loss is not finite. Lower its `learning_rate`.")
     epochs = {"epochs": round(seen / len(train[1]), 2), "best_epoch": round(best_seen / len(train[1]), 2)}
     return [parameter.numpy() for parameter in best], epochs

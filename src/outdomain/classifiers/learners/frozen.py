@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from outdomain.classifiers.base import Fit, Scorer, Training
+from outdomain.classifiers.learners import linear
 from outdomain.classifiers.learners.calibration import calibration
 from outdomain.classifiers.learners.linear import Linear
 from outdomain.classifiers.settings import Descent, Frozen
@@ -19,7 +20,7 @@ _INVERSE_PENALTIES = (1, 3, 10, 30, 100, 300, 1000)
 def _converged(
     settings: Frozen, train: np.ndarray, dev: np.ndarray, training: Training
 ) -> tuple[Linear, np.ndarray, float]:
-    """Logistic regression, its held-out scores, and the C that gave the least development loss."""
+    """Logistic regression, its development logits, and the C that gave the least development loss."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
@@ -34,17 +35,16 @@ def _converged(
         warnings.simplefilter("ignore", ConvergenceWarning)
         for c in _INVERSE_PENALTIES:
             head = Linear.of(regression.set_params(C=c).fit(train, labels))
-            factor, loss = calibration(head.logits(dev), dev_labels)
-            tried.append((loss, c, factor, head))
+            tried.append((calibration(head.logits(dev), dev_labels).loss, c, head))
             if len(tried) > 2 and tried[-3][0] < tried[-2][0] < tried[-1][0]:
                 break
-        _, c, factor, head = min(tried, key=lambda attempt: attempt[0])
-        dev_scores = head.scaled(factor).scores(dev)
+        _, c, head = min(tried, key=lambda attempt: attempt[0])
+        dev_logits = head.logits(dev)
         if settings.refit:
             everything = np.concatenate([train, dev]), np.concatenate([labels, dev_labels])
             head = Linear.of(regression.set_params(C=c).fit(*everything))
     weights = head.weights / scale
-    return Linear(weights, head.bias - mean @ weights).scaled(factor), dev_scores, c
+    return Linear(weights, head.bias - mean @ weights), dev_logits, c
 
 
 def _truncated(settings: Frozen, rows: Rows) -> int:
@@ -56,28 +56,30 @@ def fit(settings: Frozen, training: Training, seed: int, folder: Path) -> Fit:
     train, dev = (part.rows.matrix(settings.embeddings) for part in parts)
     notes = {"truncated": sum(_truncated(settings, part.rows) for part in parts)}
     if settings.schedule == "converged":
-        head, dev_scores, c = _converged(settings, train, dev, training)
-        head.save(folder)
-        return Fit(notes={**notes, "c": c}, dev_scores=dev_scores)
+        head, dev_logits, c = _converged(settings, train, dev, training)
+        return Fit(notes={**notes, "c": c}, dev_scores=head.save(folder, (dev_logits, training.dev.labels)))
 
     from outdomain.classifiers.learners.descent import descend
 
     examples = (train, training.train.labels), (dev, training.dev.labels)
     (weight, bias), progress = descend(_SHORT, *examples, len(training.classes), seed)
-    Linear(weight.T, bias).save(folder)
+    Linear(weight.T, bias).save(folder, None)
     return Fit(notes={**notes, **progress})
 
 
 class _Scorer:
-    def __init__(self, settings: Frozen, head: Linear) -> None:
-        self._settings, self._head = settings, head
+    def __init__(self, settings: Frozen, folder: Path) -> None:
+        self._settings, self._score = (
+            settings,
+            linear.load(folder, lambda rows: rows.matrix(settings.embeddings)),
+        )
 
     def __call__(self, rows: Rows) -> np.ndarray:
-        return self._head.scores(rows.matrix(self._settings.embeddings))
+        return self._score(rows)
 
     def truncated(self, rows: Rows) -> int:
         return _truncated(self._settings, rows)
 
 
 def load(settings: Frozen, folder: Path) -> Scorer:
-    return _Scorer(settings, Linear.load(folder))
+    return _Scorer(settings, folder)

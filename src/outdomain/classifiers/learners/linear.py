@@ -1,21 +1,26 @@
-"""The linear head that several learners end in, with scores that can be read as probabilities."""
+"""The linear model that several learners end in."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from scipy.sparse import csc_array, csr_array, issparse
 
-from outdomain.classifiers.learners.calibration import calibration, softmax
+from outdomain.classifiers.base import Scorer
+from outdomain.classifiers.learners import weights
+from outdomain.features.rows import Rows
 
+_FILE = "head.safetensors"
 _TOP_FEATURES = 12
+_FEW_WEIGHTS = 2**23
+_CLASSES_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
 class Linear:
-    weights: np.ndarray  # (features, classes)
+    weights: Any  # (features, classes): an array, or a csr_array if the small ones were dropped
     bias: np.ndarray  # (classes,)
 
     @classmethod
@@ -30,32 +35,68 @@ class Linear:
             weights, bias = np.hstack([-weights, weights]) / 2, np.hstack([-bias, bias]) / 2
         return cls(weights, bias)
 
-    @classmethod
-    def load(cls, folder: Path) -> "Linear":
-        return cls(**load_file(folder / "head.safetensors"))
-
-    def save(self, folder: Path) -> None:
-        arrays = {name: np.ascontiguousarray(value, np.float32) for name, value in vars(self).items()}
-        save_file(arrays, folder / "head.safetensors")
-
     def logits(self, features: Any) -> np.ndarray:
-        return np.asarray(features @ self.weights + self.bias, np.float64)
+        product = features @ self.weights
+        return np.asarray((product.toarray() if issparse(product) else product) + self.bias, np.float64)
 
-    def scores(self, features: Any) -> np.ndarray:
-        return softmax(self.logits(features))
-
-    def scaled(self, factor: float) -> "Linear":
-        return replace(self, weights=self.weights * factor, bias=self.bias * factor)
-
-    def calibrated(self, features: Any, labels: np.ndarray) -> "Linear":
-        return self.scaled(calibration(self.logits(features), labels).factor)
+    def save(self, folder: Path, dev: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray | None:
+        """As `weights.save`."""
+        found = self.weights.astype(np.float32)
+        arrays = {"weights": found}
+        if issparse(found):
+            arrays = {"data": found.data, "indices": found.indices, "indptr": found.indptr}
+        return weights.save(folder / _FILE, arrays | {"bias": self.bias.astype(np.float32)}, dev)
 
     def top_features(
         self, terms: Sequence[str], classes: Sequence[str]
     ) -> dict[str, list[tuple[str, float]]]:
         """For each class, the terms that raise it most above the average class."""
-        lift = (self.weights - self.weights.mean(axis=1, keepdims=True))[: len(terms)]
-        return {
-            name: [(terms[i], float(column[i])) for i in np.argsort(-column)[:_TOP_FEATURES] if column[i] > 0]
-            for name, column in zip(classes, lift.T, strict=True)
-        }
+        named = self.weights[: len(terms)]
+        mean, found = named.mean(axis=1), {}
+        columns = (column.toarray() for column in named.T.tocsr()) if issparse(named) else named.T
+        for name, column in zip(classes, columns, strict=True):
+            lift = column - mean
+            raised = np.flatnonzero(lift > 0)
+            found[name] = [
+                (terms[i], float(lift[i])) for i in raised[np.argsort(-lift[raised])[:_TOP_FEATURES]]
+            ]
+        return found
+
+
+def load(folder: Path, features: Callable[[Rows], Any]) -> Scorer:
+    def build(arrays: weights.Arrays) -> Callable[[Rows], np.ndarray]:
+        found, bias = arrays.get("weights"), arrays["bias"]
+        if found is None:
+            shape = (len(arrays["indptr"]) - 1, len(bias))
+            found = csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape=shape)
+        model = Linear(found, bias)
+        return lambda rows: model.logits(features(rows))
+
+    return weights.load(folder / _FILE, build)
+
+
+def in_proportion(
+    solve: Callable[[csr_array, np.ndarray], Linear], features: csr_array, labels: np.ndarray
+) -> Linear:
+    """Fit a model of each class against the rest, of a size that grows with the text alone.
+
+    A weight for every term and class would dwarf a corpus of many small classes. There, classes are fitted a
+    few at a time and keep only their largest weights, as in DiSMEC (Babbar and Schölkopf 2017).
+    """
+    terms, classes = features.shape[1], int(labels.max()) + 1
+    if terms * classes <= max(_FEW_WEIGHTS, 4 * features.nnz):
+        return solve(features, labels)
+    each, mean = max(2 * features.nnz // classes, 1), features.mean(axis=0)
+
+    def pruned() -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+        for block in np.array_split(np.arange(classes), -(-classes // _CLASSES_AT_ONCE)):
+            model = solve(features, np.where(np.isin(labels, block), labels - block[0], len(block)))
+            for column, bias, _ in zip(model.weights.T, model.bias, block, strict=False):
+                kept = np.argpartition(-np.abs(column), each)[:each]
+                # The bias takes over what the dropped weights gave an average text.
+                bias += mean @ column - mean[kept] @ column[kept]
+                yield column[kept].astype(np.float32), kept.astype(np.int32), bias
+
+    values, places, biases = zip(*pruned(), strict=True)
+    parts = np.concatenate(values), np.concatenate(places), np.arange(classes + 1, dtype=np.int32) * each
+    return Linear(csc_array(parts, shape=(terms, classes)).tocsr(), np.array(biases))

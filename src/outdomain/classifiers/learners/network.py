@@ -1,13 +1,12 @@
 """Feed-forward networks on summed word vectors (BoE), distributed trees (KERMIT), or both."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
 from outdomain.classifiers.base import Fit, Scorer, Training
-from outdomain.classifiers.learners import bags
-from outdomain.classifiers.learners.calibration import calibration, softmax
+from outdomain.classifiers.learners import bags, weights
 from outdomain.classifiers.learners.word2vec import fit_word2vec
 from outdomain.classifiers.settings import Network
 from outdomain.errors import OutdomainError
@@ -15,6 +14,7 @@ from outdomain.features.rows import CHUNK, Rows, allocate
 from outdomain.features.vector_files import Table
 from outdomain.features.vectors import sum_vectors
 
+_FILE = "network.safetensors"
 _INPUT_NORM = 16.0  # of each block after scaling, so that 300 word dimensions weigh as much as 4,000 of trees
 
 
@@ -92,22 +92,18 @@ def fit(settings: Network, training: Training, seed: int, folder: Path) -> Fit:
     examples = (_standardise(inputs, arrays), train.labels), (dev_inputs, dev.labels)
     parameters, progress = descend(settings, *examples, len(training.classes), seed)
     arrays |= _named(parameters)
-    arrays["sharpness"] = np.array([calibration(_logits(settings, arrays, dev_inputs), dev.labels).factor])
     if word2vec:
         bags.save_vocabulary(word2vec[0], folder / "words.json")
         arrays["word2vec"] = word2vec[1]
-    save_file(arrays, folder / "network.safetensors")
-    return Fit(notes={**notes, **progress})
+    dev_scores = weights.save(folder / _FILE, arrays, (_logits(settings, arrays, dev_inputs), dev.labels))
+    return Fit(notes={**notes, **progress}, dev_scores=dev_scores)
 
 
 def load(settings: Network, folder: Path) -> Scorer:
-    arrays = load_file(folder / "network.safetensors")
-    word2vec = (
-        (bags.load_vocabulary(folder / "words.json"), arrays["word2vec"]) if settings.word2vec else None
-    )
+    def build(arrays: weights.Arrays) -> Callable[[Rows], np.ndarray]:
+        table = (
+            (bags.load_vocabulary(folder / "words.json"), arrays["word2vec"]) if settings.word2vec else None
+        )
+        return lambda rows: _logits(settings, arrays, _standardise(_inputs(settings, rows, table)[0], arrays))
 
-    def score(rows: Rows) -> np.ndarray:
-        inputs = _standardise(_inputs(settings, rows, word2vec)[0], arrays)
-        return softmax(arrays["sharpness"] * _logits(settings, arrays, inputs))
-
-    return score
+    return weights.load(folder / _FILE, build)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from outdomain.classifiers.base import Fit, Scorer, Training
-from outdomain.classifiers.learners import bags
+from outdomain.classifiers.learners import bags, linear
 from outdomain.classifiers.learners.linear import Linear
 from outdomain.features.rows import Rows
 
@@ -20,11 +20,11 @@ def fit(
     vocabulary, counts = bags.learn_bags(terms(training.train.rows))
     head = solve(counts.sign(), training.train.labels)
     dev = bags.count_bags(terms(training.dev.rows), vocabulary).sign()
-    head.calibrated(dev, training.dev.labels).save(folder)
     bags.save_vocabulary(vocabulary, folder / "terms.json")
-    return Fit(top_features=head.top_features(list(vocabulary), training.classes))
+    dev_scores = head.save(folder, (head.logits(dev), training.dev.labels))
+    return Fit(top_features=head.top_features(list(vocabulary), training.classes), dev_scores=dev_scores)
 
 
 def load(terms: Terms, folder: Path) -> Scorer:
-    vocabulary, head = bags.load_vocabulary(folder / "terms.json"), Linear.load(folder)
-    return lambda rows: head.scores(bags.count_bags(terms(rows), vocabulary).sign())
+    vocabulary = bags.load_vocabulary(folder / "terms.json")
+    return linear.load(folder, lambda rows: bags.count_bags(terms(rows), vocabulary).sign())

@@ -7,15 +7,14 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array
 
 from outdomain.classifiers.base import Fit, Scorer, Training
-from outdomain.classifiers.learners import bags
-from outdomain.classifiers.learners.calibration import calibration, softmax
+from outdomain.classifiers.learners import bags, weights
 from outdomain.classifiers.learners.views import viewed
 from outdomain.classifiers.settings import Svm
 
+_FILE = "svm.safetensors"
 _CHUNK = 512
 
 
@@ -64,16 +63,14 @@ def fit(settings: Svm, training: Training, seed: int, folder: Path) -> Fit:
         "gamma": np.array([gamma]),
     }
     dev = _votes(machine, bags.count_bags(viewed(settings, training.dev.rows), vocabulary))
-    machine["sharpness"] = np.array([calibration(dev, training.dev.labels).factor])
-    save_file(
-        {name: np.ascontiguousarray(value) for name, value in machine.items()}, folder / "svm.safetensors"
-    )
     bags.save_vocabulary(vocabulary, folder / "terms.json")
-    return Fit(notes={"support_vectors": len(fitted.support_)})
+    dev_scores = weights.save(folder / _FILE, machine, (dev, training.dev.labels))
+    return Fit(notes={"support_vectors": len(fitted.support_)}, dev_scores=dev_scores)
 
 
 def load(settings: Svm, folder: Path) -> Scorer:
-    vocabulary, machine = bags.load_vocabulary(folder / "terms.json"), load_file(folder / "svm.safetensors")
-    return lambda rows: softmax(
-        machine["sharpness"] * _votes(machine, bags.count_bags(viewed(settings, rows), vocabulary))
+    vocabulary = bags.load_vocabulary(folder / "terms.json")
+    return weights.load(
+        folder / _FILE,
+        lambda machine: lambda rows: _votes(machine, bags.count_bags(viewed(settings, rows), vocabulary)),
     )

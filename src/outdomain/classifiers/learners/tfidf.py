@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +10,12 @@ from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array, hstack
 
 from outdomain.classifiers.base import Fit, Scorer, Training
-from outdomain.classifiers.learners import bags
-from outdomain.classifiers.learners.calibration import calibration
+from outdomain.classifiers.learners import bags, linear
 from outdomain.classifiers.learners.linear import Linear
 from outdomain.classifiers.settings import Tfidf
 from outdomain.features.words import words
 
-_MOST_TERMS = 300_000  # in each block: the head has a weight for every term and class
+_MOST_TERMS = 300_000  # in each block
 _REMEMBERED_WORDS = 2**18
 _BLOCKS = ("words", "characters")
 
@@ -105,14 +104,14 @@ def fit(settings: Tfidf, training: Training, seed: int, folder: Path) -> Fit:
     counted = count_terms(settings, train.rows.texts + dev.rows.texts)
     vectoriser, features = Vectoriser.learn(settings, counted, rows)
     features, dev_features = features[:rows], features[rows:]
-    head = _svm(settings, features, train.labels)
-    factor = calibration(head.logits(dev_features), dev.labels).factor
-    dev_scores = head.scaled(factor).scores(dev_features)
+    solve = partial(linear.in_proportion, partial(_svm, settings))
+    head = solve(features, train.labels)
+    held_out = head.logits(dev_features), dev.labels
     if settings.refit:
         labels = np.concatenate([train.labels, dev.labels])
         vectoriser, features = Vectoriser.learn(settings, counted, len(labels))
-        head = _svm(settings, features, labels)
-    head.scaled(factor).save(folder)
+        head = solve(features, labels)
+    dev_scores = head.save(folder, held_out)
     save_file(dict(zip(_BLOCKS, vectoriser.idfs, strict=True)), folder / "idf.safetensors")
     for block, vocabulary in zip(_BLOCKS, vectoriser.vocabularies, strict=True):
         bags.save_vocabulary(vocabulary, folder / f"{block}.json")
@@ -123,7 +122,7 @@ def fit(settings: Tfidf, training: Training, seed: int, folder: Path) -> Fit:
 
 
 def load(settings: Tfidf, folder: Path) -> Scorer:
-    idfs, head = load_file(folder / "idf.safetensors"), Linear.load(folder)
+    idfs = load_file(folder / "idf.safetensors")
     vocabularies = [bags.load_vocabulary(folder / f"{block}.json") for block in _BLOCKS]
     vectoriser = Vectoriser(settings, vocabularies, [idfs[block] for block in _BLOCKS])
-    return lambda rows: head.scores(vectoriser(rows.texts))
+    return linear.load(folder, lambda rows: vectoriser(rows.texts))
