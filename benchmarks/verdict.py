@@ -54,6 +54,13 @@ def templated(rows, slots, length=40):
     return joined(words)
 
 
+def quoting(rows):
+    """A tenth of the rows quote another, and every row ends in one footer."""
+    texts, replies = varied(rows, length=20), rows // 10
+    quoted = texts.head(replies) + " " + texts.tail(replies)
+    return pl.concat([quoted, texts.slice(replies)]) + " " + " ".join(WORDS.tail(20))
+
+
 def stock_families(texts):
     """datasketch's documented recipe, with our bands and the same exact check."""
     pairs = [{f"{a} {b}".encode() for a, b in pairwise(["", *text.split(), ""])} for text in texts]
@@ -74,6 +81,15 @@ def twins(rows=30_000):
     print(
         f"  {ours.max() + 1:,} and {theirs.max() + 1:,} families; {alike:.2%} of rows in one of the same size"
     )
+
+
+def growth():
+    for make in (varied, quoting):
+        for rows in (20_000, 200_000):
+            family, seconds = timed(families, make(rows))
+            print(
+                f"Twins among {rows:,} {make.__name__} rows: {seconds:.2f} s, {family.max() + 1:,} families"
+            )
 
 
 def intervals(rows=3000, groups=300):
@@ -110,6 +126,7 @@ def scale(name, texts, settings):
 
 if __name__ == "__main__":
     twins()
+    growth()
     intervals()
     scale("varied rows", varied(20_000), Split())
     scale("varied rows", varied(200_000), Split())

@@ -2,11 +2,15 @@
 
 import polars as pl
 import pytest
-from corpora.synthetic import sentences
+from corpora.synthetic import sentences, word
 from pydantic import ValidationError
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
 
 from outdomain.corpora.documents import read_corpus
-from outdomain.corpora.settings import Corpus
+from outdomain.corpora.settings import Corpus, Split
+from outdomain.corpora.split import split_documents
 from outdomain.errors import OutdomainError
 
 SITES = ["x", "x", "y", "y", "z", "z"]
@@ -51,6 +55,24 @@ def test_a_named_column_wins_and_must_hold_something(table):
         read_corpus(Corpus(data=data, group="blank"))
     with pytest.raises(ValidationError, match="name one column"):
         Corpus(data=data, group=True)
+
+
+def test_labels_that_only_the_group_decides_cannot_be_learned(tmp_path):
+    # Each group has a telling word and a label of its own, so a model can only recognise groups.
+    rows = [
+        (f"{text} {word(10_000 + n // 20)}", "ab"[n // 20 % 2], f"site {n // 20}")
+        for n, text in enumerate(sentences(600, length=5))
+    ]
+    pl.DataFrame(rows, ["text", "label", "group"], orient="row").write_csv(path := tmp_path / "data.csv")
+
+    def accuracy(**settings):
+        documents, _ = read_corpus(Corpus(data=path, **settings))
+        split = split_documents(documents, Split())
+        train, test = (documents.filter(split["part"] == part) for part in ("train", "test"))
+        model = make_pipeline(CountVectorizer(), MultinomialNB()).fit(train["text"], train["label"])
+        return model.score(test["text"], test["label"])
+
+    assert accuracy() < 0.62 < 0.95 < accuracy(group=False)
 
 
 def test_a_part_may_lack_the_column(table):

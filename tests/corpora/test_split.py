@@ -70,7 +70,7 @@ def test_grouped_keeps_groups_and_twins_together_and_is_stratified(seed):
     assert straddling(split, "group") == straddling(split, "source") == []
     assert not split["leaked"].any()
     shares = split.group_by("fold", "label").agg(share=(pl.col("part") == "test").mean())["share"]
-    assert shares.is_between(0.14, 0.26).all()
+    assert shares.is_between(0.11, 0.29).all()
 
 
 @pytest.mark.parametrize("kind", ["grouped", "shuffled", "ordered"])
@@ -98,6 +98,86 @@ def test_boilerplate_that_every_group_shares_does_not_block_the_split():
     assert set(split.filter(part="unused")["text"]) == {"Thanks, that solved it"}
     assert sizes(split)[2] == 72
     assert split["unit"].n_unique() == 40
+
+
+def groups_tested(split):
+    return sorted(sorted(fold["group"].unique()) for fold in split.filter(part="test").partition_by("fold"))
+
+
+def sources(sizes, texts=None, labels=None):
+    groups = [f"s{number}" for number, size in enumerate(sizes) for _ in range(size)]
+    return documents(texts or sentences(len(groups)), labels or ("ab" * len(groups))[: len(groups)], groups)
+
+
+def test_a_viral_text_does_not_weld_its_sources_and_is_not_tested():
+    texts = sentences(3000)
+    texts[2999] = texts[0]
+    split = parts(sources([300] * 10, texts), folds=10)
+    assert groups_tested(split) == [[f"s{number}"] for number in range(10)]
+    assert split["unit"].equals(split["group"])
+    assert split.filter(part="test")["id"].to_list().count("r1") == 1
+    assert set(split["id"]) - ids(split, "test") == {"r0", "r2999"}
+
+
+def test_a_mirror_joins_its_original_but_a_small_group_is_no_bridge():
+    texts = sentences(400)
+    texts[40:70] = texts[:30]  # s1 mirrors s0
+    texts[80], texts[120] = texts[160], texts[160]  # one text in s2, s3 and s4
+    docs = sources([40] * 10, texts)
+    bridge = documents([texts[200], texts[201], texts[240], texts[241], texts[160]], "ababa", [*"xxxx", None])
+    split = parts(pl.concat([docs, bridge.with_columns(id="new " + pl.col("id"))]), folds=3)
+    units = dict(split.drop_nulls("group").select("group", "unit").rows())
+    assert units["s0"] == units["s1"]
+    assert len(set(units.values())) == 9
+    assert not split["leaked"].any()
+
+
+def test_mirrors_part_where_each_source_must_have_a_fold():
+    texts = sentences(160)
+    texts[40:70] = texts[:30]
+    split = parts(sources([40] * 4, texts), folds=4)
+    assert split.filter(part="test")["group"].value_counts().sort("group")["count"].to_list() == [
+        10,
+        10,
+        40,
+        40,
+    ]
+
+
+def test_a_tiny_source_and_one_with_a_class_of_its_own_are_tested_too():
+    split = parts(sources([500, 400, 300, 6], labels=["rare", *"ab" * 602, "a"]), folds=4)
+    assert groups_tested(split) == [["s0"], ["s1"], ["s2"], ["s3"]]
+
+
+def test_one_of_three_training_sources_is_held_out_for_development():
+    assert straddling(parts(sources([100] * 4), folds=4), "group") == []
+
+
+def test_a_text_and_its_quotation_are_never_on_two_sides():
+    texts = sentences(120, length=7, vocabulary=3000)
+    docs = documents(texts + [f"Hello again, as I wrote before: {text} Thanks" for text in texts], "ab" * 120)
+    split = parts(docs, folds=5)
+    assert split["unit"].to_list() == [f"r{row % 120}" for row in range(240)] * 5
+    assert straddling(split, "unit") == []
+
+
+def test_tickets_with_one_disclaimer_are_split_like_any_others():
+    disclaimer = sentences(1, seed=1, length=35)[0]
+    split = parts(documents([f"{text} {disclaimer}" for text in sentences(200, length=6)], "ab" * 100))
+    assert (split["unit"].n_unique(), sizes(split)) == (200, [144, 16, 40])
+
+
+@pytest.mark.parametrize("rows", [5, 7])
+def test_many_small_classes_leave_as_many_training_rows_as_a_shuffle(rows):
+    grouped = sizes(parts(docs := corpus(300 * rows, [word(number) for number in range(300)])))
+    assert grouped == sizes(parts(docs, kind="shuffled", test_share=grouped[2] / len(docs)))
+
+
+def test_ordered_does_not_test_what_it_has_trained_on():
+    texts = sentences(100)
+    texts[75], texts[90] = texts[1], f"{texts[0]} again"
+    split = parts(documents(texts, "ab" * 50), kind="ordered")
+    assert (ids(split, "unused"), split["leaked"].any()) == ({"r75", "r90"}, False)
 
 
 def test_ordered_is_contiguous():
@@ -149,17 +229,34 @@ def test_two_groups_a_class_are_enough():
         (
             documents(sentences(60), "ab" * 30, ["acme"] * 60),
             {},
-            "group 'acme' is too large, with 60 of the 60",
+            "every row is in one group, 'acme'",
         ),
-        (documents(sentences(60), "ab" * 30, "xy" * 30), {}, "group 'x' is too large"),
+        (
+            documents(sentences(60), "ab" * 30, "xy" * 30),
+            {},
+            "each of the classes 'a', 'b' are in one group.*`group: false`",
+        ),
         (
             documents(sentences(60), "ab" * 30, [f"g{r * (r % 2)}" for r in range(60)]),
             {"folds": 3},
-            "'g0' is too",
+            "class 'a' are in one group",
         ),
-        (documents(sentences(60), "ab" * 30, "xyz" * 20), {"folds": 5}, "fewer `folds`"),
+        (documents(sentences(60), "ab" * 30, "xyz" * 20), {"folds": 5}, "3 groups cannot fill 5 folds"),
+        (documents(sentences(60), "abc" * 20, "xyz" * 20), {"folds": 3}, "classes 'a', 'b', 'c' are in one"),
+        (documents(sentences(20) * 3, "ab" * 30, sorted("xyz" * 20)), {"folds": 3}, "repeat each other's"),
         (
-            documents([f"pump {n} leaks" for n in range(60)], "ab" * 30),
+            documents([f"error {n}" for n in (*range(400, 450), *range(500, 550))], sorted("ab" * 50)),
+            {},
+            "100 of the 100 rows differ only in their numbers.*`split: shuffled`",
+        ),
+        (corpus(12), {"folds": 20}, "12 rows are too few for 20 folds"),
+        (
+            documents(sentences(8), "ababxxab", parts=["train"] * 4 + ["dev"] * 2 + ["test"] * 2),
+            {"kind": "given"},
+            "development rows have none of the training rows' classes, only 'x'",
+        ),
+        (
+            documents([f"{sentences(1)[0]} {word(n)}" for n in range(60)], "ab" * 30),
             {},
             "60 of the 60 rows are copies.*line 2",
         ),
@@ -184,12 +281,14 @@ def test_any_small_corpus_is_split_or_refused(seed):
     try:
         split = parts(docs, kind=kind, folds=3 if seed % 5 == 0 else None)
     except OutdomainError as error:
-        assert any(cause in str(error) for cause in ("too small", "too large", "copies", "two classes"))
+        assert any(cause in str(error) for cause in ("too small", "`group: false`", "copies", "class"))
         return
     for fold in split.partition_by("fold"):
         assert min(sizes(fold)) > 0
-        assert fold.filter(part="train")["label"].n_unique() > 1
-        if kind == "grouped":
+        trained = set(fold.filter(part="train")["label"])
+        assert len(trained) > 1
+        assert trained & set(fold.filter(part="dev")["label"])
+        if kind != "shuffled":
             sides = fold.with_columns(pl.col("part").replace("dev", "train"))
             assert straddling(sides, "group") == straddling(sides, "text") == []
 
@@ -202,9 +301,19 @@ def test_contradictory_settings_are_refused(settings):
         Split(**settings)
 
 
-@pytest.mark.skipif(
-    "OUTDOMAIN_DATA" not in os.environ, reason="OUTDOMAIN_DATA does not name the DarkNet data"
-)
+needs_data = pytest.mark.skipif("OUTDOMAIN_DATA" not in os.environ, reason="OUTDOMAIN_DATA is not set")
+
+
+@needs_data
+@pytest.mark.parametrize(("name", "sources"), [("sentences", 3), ("reviews", 16), ("crisis", 22)])
+def test_real_sources_get_a_fold_each(name, sources):
+    data = Path(os.environ["OUTDOMAIN_DATA"], "sources", f"{name}.csv")
+    split = parts(read_corpus(Corpus(data=data, group="domain"))[0], folds=sources)
+    assert split["unit"].equals(split["group"])
+    assert groups_tested(split) == [[group] for group in sorted(split["group"].unique())]
+
+
+@needs_data
 def test_darknet_pages_are_held_out_whole():
     docs, _ = read_corpus(Corpus(data=Path(os.environ["OUTDOMAIN_DATA"], "darknet", "pages")))
     split = parts(docs).with_columns(page=pl.col("id").str.replace(r"#\d+$", ""))

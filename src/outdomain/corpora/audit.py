@@ -5,7 +5,8 @@ import polars as pl
 from scipy import sparse
 
 from outdomain.corpora.audit_findings import Audit, Distance, Sides
-from outdomain.corpora.duplicates import batches, canonical, codes, families, hashed_words
+from outdomain.corpora.duplicates import canonical, codes, families
+from outdomain.corpora.words import in_batches
 
 _CONFLICTS_LISTED = 1000
 _SHUFFLES = 5
@@ -51,11 +52,11 @@ def _classes(rows: pl.DataFrame) -> dict[str, int]:
 
 def _word_counts(texts: pl.Series) -> sparse.csr_array:
     """(texts, words)."""
-    hashes, lengths = zip(*(hashed_words(batch) for batch in batches(texts)), strict=True)
-    words = pl.concat([pl.Series(batch, dtype=pl.UInt32) for batch in hashes])
+    batches = in_batches(texts)
+    words = pl.concat([pl.Series(batch.hashes) for batch in batches])
     vocabulary = words.unique().sort()
     columns = words.replace_strict(vocabulary, pl.int_range(len(vocabulary), dtype=pl.Int32, eager=True))
-    starts = np.concatenate([[0], np.cumsum(np.concatenate(lengths))])
+    starts = np.concatenate([[0], np.cumsum(np.concatenate([batch.lengths for batch in batches]))])
     return sparse.csr_array((np.ones(len(words), np.float32), columns.to_numpy(), starts))
 
 

@@ -52,11 +52,16 @@ class Audit(BaseModel):
         span = f"{sizes[-1]:,}" + (f" to {sizes[0]:,}" if sizes[0] > sizes[-1] else "")
         groups = f", in {counted(self.groups, 'group')}" if self.groups else ""
         classes = counted(len(self.classes), "class", "classes")
-        return [
+        facts = [
             f"{counted(self.rows, 'row')} in {classes} of {span} rows each{groups}.",
             f"{counted(self.duplicates, 'exact duplicate')} and "
             f"{counted(self.near_duplicates, 'near-duplicate')} of other rows.",
         ]
+        if unused := self._total("unused"):
+            rows = counted(unused, "held-out row has", "held-out rows have")
+            over = f" (over {len(self.folds)} folds)" * (len(self.folds) > 1)
+            facts.append(f"{rows}{over} a twin in training, and so no part in any figure.")
+        return facts
 
     def warnings(self) -> list[str]:
         """What needs the user's attention."""
@@ -98,11 +103,9 @@ class Audit(BaseModel):
         if shared := self._total("test_in_trained_groups"):
             yield f"Groups sit on both sides: training holds the group of {self._of_test_rows(shared)}."
         elif self._total("dev_in_trained_groups"):
-            yield "Development rows share groups with training rows, so development scores are optimistic."
-        if unused := self._total("unused"):
             yield (
-                f"{counted(unused, 'held-out row was', 'held-out rows were')} left unused, "
-                "for having a twin in a group that is trained on."
+                "Development rows come from groups that are trained on, so their scores are those of seen "
+                "groups. The test figures are of unseen ones."
             )
         untrained = {
             label for fold in self.folds for label in (fold.test | fold.dev) if label not in fold.train

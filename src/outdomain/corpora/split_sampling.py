@@ -8,6 +8,8 @@ from collections import Counter
 
 import numpy as np
 
+_MOST_FOR_ONE = 0.4  # of the rows: one source of three can be held out, but not one of two
+
 
 def rows_wanted(rows: int, share: float) -> int:
     return math.ceil(round(rows * share, 9))
@@ -65,15 +67,40 @@ def hold_out_units(
     # A class that is still absent gives its smallest unit, unless that would take too much from training.
     unit_sizes, most = np.bincount(units), min(3 * share, 0.5 + share) * len(labels)
     for unit in order[np.argsort(unit_sizes[order], kind="stable")].tolist():
-        if any(taken[label] == 0 for label, _ in contents[unit]) and sum(taken) + unit_sizes[unit] <= most:
-            take(unit)
+        if any(taken[label] == 0 for label, _ in contents[unit]):
+            room = most - sum(taken) if any(taken) else max(most, _MOST_FOR_ONE * len(labels))
+            if unit_sizes[unit] <= room:
+                take(unit)
     return held[units]
+
+
+def without_excess(
+    labels: np.ndarray, units: np.ndarray, held: np.ndarray, share: float, random: np.random.Generator
+) -> np.ndarray:
+    """Give units back where rounding up, in each of many small classes, has taken well over `share`."""
+    excess = int(held.sum()) - rows_wanted(len(labels), share)
+    if excess <= 0.2 * share * len(labels):
+        return held
+    numbers, contents = _contents(labels[held], units[held])
+    targets = share * np.bincount(labels)
+    taken = np.bincount(labels[held], minlength=len(targets))
+    kept, present = np.ones(len(contents), bool), np.count_nonzero(taken)
+    for unit in random.permutation(len(contents)).tolist():
+        among, rows = np.array(contents[unit]).T
+        left = taken[among] - rows
+        lost = np.count_nonzero(left == 0)
+        if rows.sum() <= excess and (left > targets[among] - 1).all() and present - lost >= 2:
+            kept[unit], taken[among] = False, left
+            excess, present = excess - rows.sum(), present - lost
+    fewer = held.copy()
+    fewer[held] = kept[numbers]
+    return fewer
 
 
 def deal_units(labels: np.ndarray, units: np.ndarray, folds: int, random: np.random.Generator) -> np.ndarray:
     """Each row's fold. Units go, largest first, to the fold that has least of their classes.
 
-    A unit that holds the whole of a class gets -1: it is trained on in every fold.
+    A unit that is mostly of classes that no other has gets -1: it is trained on in every fold.
     """
     units, contents = _contents(labels, units)
     sizes, unit_sizes = np.bincount(labels), np.bincount(units)
@@ -81,7 +108,7 @@ def deal_units(labels: np.ndarray, units: np.ndarray, folds: int, random: np.ran
     fold_of = np.full(len(contents), -1)
     order = random.permutation(len(contents))
     for unit in order[np.argsort(-unit_sizes[order], kind="stable")].tolist():
-        if any(rows == sizes[label] for label, rows in contents[unit]):
+        if 2 * sum(rows for label, rows in contents[unit] if rows == sizes[label]) > unit_sizes[unit]:
             continue
         crowding = sum((rows * shares[label] for label, rows in contents[unit]), totals * 1e-12)
         fold = fold_of[unit] = crowding.argmin()
