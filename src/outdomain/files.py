@@ -11,6 +11,7 @@ from pathlib import Path
 from outdomain.home import cache
 
 PARTIAL = ".partial-"
+LEDGER = ".outdomain"  # the hidden folder that marks a results folder
 _LARGE = 20_000_000
 
 

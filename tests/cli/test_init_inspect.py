@@ -8,6 +8,7 @@ from toy import notes, write_csv
 from outdomain import __version__
 from outdomain.config import load_config
 from outdomain.corpora.documents import read_corpus
+from outdomain.files import LEDGER
 from outdomain.home import bundle
 
 ROWS = notes(30)
@@ -80,6 +81,44 @@ def test_init_keeps_a_published_split(outdomain, here, given):
     outdomain("init", given)
     task = only_task()
     assert (task.splitting.kind, task.label, task.data.test) == ("given", "category", here / "bank/test.csv")
+
+
+def test_a_column_called_group_is_used_unless_switched_off(outdomain, here):
+    rows = [(text, label, n % 3, f"c{n % 7}") for n, (text, label) in enumerate(ROWS)]
+    write_csv(here / "a.csv", rows, ("text", "label", "Group", "customer"))
+    for options, column in [((), "Group"), (("--group", "false"), None)]:
+        assert json.loads(outdomain("inspect", "a.csv", "--json", *options).out)["columns"]["group"] == column
+        outdomain("init", "a.csv", "--force", *options)
+        assert only_task().group == (column or False)
+
+
+@pytest.mark.parametrize(("label", "results"), [("methods", "results"), ("results", "outdomain_results")])
+def test_init_among_the_class_folders(outdomain, here, label, results):
+    for name in ("aims", label):
+        (here / name).mkdir()
+        (here / name / "1.txt").write_text(f"the {name} of it")
+    for _ in range(2):  # before a run, and after one
+        assert outdomain("init", ".", "--force").error is None
+        assert load_config("config.yaml").results.name == results
+        (here / results / LEDGER).mkdir(parents=True, exist_ok=True)
+        (here / results / "summary.txt").write_text("figures")
+        findings = read_corpus(only_task().corpus)[1]
+        assert (set(findings.labels), findings.lines()) == ({"aims", label}, [])
+
+
+def test_init_takes_no_name_of_a_task_that_reads_other_data(outdomain, here):
+    def name(folder, config, *options):
+        assert outdomain("init", f"{folder}/data.csv", "-o", config, *options).error is None
+        return next(iter(load_config(config).tasks))
+
+    for folder in "ab":
+        (here / folder).mkdir()
+        write_csv(here / folder / "data.csv", ROWS)
+    assert [name("a", "a.yaml"), name("b", "b.yaml")] == ["data", "b_data"]
+    (here / "results/models/data").mkdir(parents=True)
+    assert name("a", "a.yaml", "--force") == "data"
+    assert name("b", "a.yaml", "--force") == "b_data"
+    assert name("b", "elsewhere/b.yaml") == "data"
 
 
 def test_init_replaces_nothing_unasked(outdomain, here):

@@ -1,7 +1,6 @@
 """`outdomain init`: a config for a user's data, for a bundled study or for the example."""
 
 import os
-import re
 import shlex
 import shutil
 from itertools import takewhile
@@ -11,6 +10,7 @@ from typing import Any
 import yaml
 
 from outdomain.cli.inspect import first_table, undecided
+from outdomain.cli.naming import RESULTS, TRAIN, results_name, task_name
 from outdomain.cli.options import existing, speaking_of_options, tell, validated
 from outdomain.corpora.documents import check_classes, read_corpus
 from outdomain.corpora.propose import propose
@@ -21,10 +21,6 @@ from outdomain.home import bundle, study_file
 from outdomain.tables.findings import listed
 from outdomain.tables.reader import is_table, read_table
 from outdomain.tables.settings import Reading
-from outdomain.tables.text import shown
-
-_TRAIN = re.compile(r"(?<![a-z])train(?![a-z])", re.IGNORECASE)
-
 
 _STUDY = """{about}study: {name}
 
@@ -48,10 +44,10 @@ def _with_siblings(file: Path) -> Path | dict[str, Path]:
     """A training file stands for its split, if the test file is beside it."""
 
     def sibling(*words: str) -> Path | None:
-        paths = (file.with_name(_TRAIN.sub(word, file.name)) for word in words)
+        paths = (file.with_name(TRAIN.sub(word, file.name)) for word in words)
         return next((path for path in paths if path.exists()), None)
 
-    if not _TRAIN.search(file.name) or not (test := sibling("test", "Test")):
+    if not TRAIN.search(file.name) or not (test := sibling("test", "Test")):
         return file
     dev = sibling("dev", "validation", "valid", "val")
     return {"train": file, **({"dev": dev} if dev else {}), "test": test}
@@ -71,12 +67,8 @@ def _relative(path: object, folder: Path) -> str:
     return str(path) if near.startswith("../../") else "./" * near.startswith("~") + near
 
 
-def _task_name(file: Path) -> str:
-    stem = _TRAIN.sub("", file.name.partition(".")[0]).strip(" _-") or file.parent.name
-    return re.sub(r"[^\w-]+", "_", shown(stem)).strip("_-")[:60] or "task"
-
-
-def _for_data(file: Path, options: dict[str, Any], folder: Path) -> str:
+def _for_data(file: Path, options: dict[str, Any], config: Path) -> str:
+    folder = config.parent
     file = Path(os.path.abspath(existing(file)))  # noqa: PTH100 (a link keeps its own name)
     corpus = validated(Corpus, {"data": _with_siblings(file), **options})
     columns = []
@@ -105,10 +97,9 @@ def _for_data(file: Path, options: dict[str, Any], folder: Path) -> str:
     elif corpus.group is not None:
         columns = [_entry("group", corpus.group)]
     documents, findings = read_corpus(corpus)
-    check_classes(documents, corpus)
-    roles = [
-        f"{role} from '{name}'" for role in ("text", "label", "group") if (name := getattr(corpus, role))
-    ]
+    check_classes(documents, corpus, findings)
+    named = {"text": corpus.text, "label": corpus.label, "group": findings.group_column}
+    roles = [f"{role} from '{name}'" for role, name in named.items() if name]
     used = f", with {', '.join(roles)}" if table else ""
     tell(
         [
@@ -129,9 +120,12 @@ def _for_data(file: Path, options: dict[str, Any], folder: Path) -> str:
     reading = [
         _entry(key, value) for key in Reading.model_fields if (value := getattr(corpus, key)) is not None
     ]
-    name = _entry(_task_name(file), {}, 2).replace(" {}", "")
-    opening = "# Run this with `outdomain run`. Paths are relative to this file.\ntasks:\n"
-    return "".join([opening, name, data, *columns, *reading, split, _ENDING])
+    results = results_name(file, folder)
+    opening = "# Run this with `outdomain run`. Paths are relative to this file.\n"
+    if results != RESULTS:
+        opening += _entry("results", results, 0, f"the folder '{RESULTS}' is part of the data")
+    name = _entry(task_name(file, corpus, folder / results, config), {}, 2).replace(" {}", "")
+    return "".join([opening, "tasks:\n", name, data, *columns, *reading, split, _ENDING])
 
 
 def _opening_comment(study: Path) -> str:
@@ -162,14 +156,14 @@ def write_config(
         raise OutdomainError(f"A config's name ends in .yaml, and {output} does not.")
     if output.exists() and not force:
         raise OutdomainError(f"{output} exists. Name another file with -o, or replace it with --force.")
-    folder = Path(os.path.abspath(output)).parent  # noqa: PTH100
+    path = Path(os.path.abspath(output))  # noqa: PTH100
     if file:
         with speaking_of_options():
-            config = _for_data(file, options, folder)
+            config = _for_data(file, options, path)
     elif study:
         config = _STUDY.format(name=study, about=_opening_comment(study_file(study)))
     else:
-        config = _for_example(folder)
+        config = _for_example(path.parent)
     with atomic(output) as partial:
         partial.write_text(config, encoding="utf-8")
     named = "" if output == Path("config.yaml") else f" {shlex.quote(str(output))}"

@@ -9,7 +9,7 @@ import polars as pl
 
 from outdomain.corpora import pages
 from outdomain.corpora.findings import CorpusFindings
-from outdomain.corpora.folders import HTML_SUFFIXES, File, class_files, data_files, list_files
+from outdomain.corpora.folders import HTML_SUFFIXES, File, class_files, data_files, list_files, tables_beside
 from outdomain.corpora.labels import (
     SPREADSHEET_ERRORS,
     check_count,
@@ -27,12 +27,12 @@ from outdomain.errors import OutdomainError
 from outdomain.settings import Download
 from outdomain.tables import limits, parquet
 from outdomain.tables.delimited import read_lines
-from outdomain.tables.findings import PLACES_KEPT, Findings
+from outdomain.tables.findings import PLACES_KEPT, Findings, listed
 from outdomain.tables.grid import Scan
 from outdomain.tables.header import match_column, text_column, unnamed
 from outdomain.tables.reader import Table, batches, collect, is_table, read_table, tidy_texts
 from outdomain.tables.settings import Reading
-from outdomain.tables.text import read_text, shown, suffix
+from outdomain.tables.text import fold, read_text, shown, suffix
 
 _ROWS = pl.Schema(
     {name: dtype for name, dtype in DOCUMENTS.items() if name != "text_id"} | {"page": pl.String}
@@ -45,6 +45,7 @@ class _Reader:
     findings: CorpusFindings = field(default_factory=CorpusFindings)
     allowance: limits.Allowance = field(default_factory=limits.Allowance)
     from_column: bool = False  # whether labels came from a column
+    classes: list[str] = field(default_factory=list)  # that files and folders are named for
 
     def table(self, file: File) -> pl.DataFrame:
         corpus, plain = self.corpus, file.label is not None and not is_table(file.path)
@@ -60,6 +61,9 @@ class _Reader:
         if file.label and not plain and not isinstance(self._data(file), Classes) and table.has(corpus.label):
             chosen["label"] = corpus.label
         self.from_column |= bool(chosen["label"])
+        if file.label and not chosen["label"]:
+            self.classes.append(file.label)
+        self.findings.skip("file with no rows", [file.name], not len(table))
         texts = table.text_series("text" if plain else corpus.text)
         columns = {key: table.series(name, key) for key, name in chosen.items() if name}
         if "label" in columns and columns["label"].name == table.series(corpus.text).name:
@@ -114,6 +118,7 @@ class _Reader:
                 "The paragraphs of a page are grouped without it."
             )
         contents = self.contents(files)
+        self.classes += [file.label for file in files if file.label]
         html = [suffix(file.path) in HTML_SUFFIXES or pages.is_html(text) for file, text in contents]
         as_pages = self.corpus.pages
         if as_pages is None:
@@ -152,6 +157,20 @@ class _Reader:
         places = frame["place"].filter(gone)
         self.findings.skip(reason, places.head(PLACES_KEPT), len(places))
         return frame.filter(~gone) if len(places) else frame
+
+    def usable(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The rows that have a text and a label. A class that has none is not lost in silence."""
+        error = pl.col("text", "label").is_in(SPREADSHEET_ERRORS)
+        lost = frame["label"].filter(frame["text"].is_in(["", *SPREADSHEET_ERRORS])).drop_nulls()
+        frame = self.drop(frame, pl.col("text") == "", "empty text")
+        frame = self.drop(frame, pl.col("label").is_null(), "unlabelled")
+        frame = self.drop(frame, pl.any_horizontal(error), "spreadsheet error")
+        frame = self.drop(frame, totals_row(), "row of totals")
+        check = dict.fromkeys([*self.classes, *lost.unique(maintain_order=True)])
+        kept = {*map(fold, frame["label"].unique()), *map(fold, SPREADSHEET_ERRORS)} if check else set()
+        if gone := [label for label in check if fold(label) not in kept]:
+            self.findings.flags.append(f"no text is left under {listed(gone)}, so no model can predict it.")
+        return frame
 
     def groups(self, frame: pl.DataFrame) -> pl.Series:
         """Each row's group. A column that the config does not name must tell some rows apart to count."""
@@ -215,6 +234,8 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
         {"train": data.train, "dev": data.dev, "test": data.test} if isinstance(data, Parts) else {None: data}
     )
     files = [file for part, source in parts.items() if source for file in list_files(source, part, findings)]
+    if isinstance(data, Parts) and (beside := tables_beside(data)):
+        findings.skip("table beside the parts", beside, len(beside))
     names = _names(corpus)
     if corpus.pages and not any(file.whole for file in files):
         raise OutdomainError(f"{names}: `pages` needs a folder for each class, with a file for each page.")
@@ -234,12 +255,7 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     frame = pl.concat([_ROWS.to_frame(), *frames]).with_columns(
         map(_blank_as_null, ("label", "group", "tree"))
     )
-    frame = reader.drop(frame, pl.col("text") == "", "empty text")
-    frame = reader.drop(frame, pl.col("label").is_null(), "unlabelled")
-    frame = reader.drop(
-        frame, pl.any_horizontal(pl.col("text", "label").is_in(SPREADSHEET_ERRORS)), "spreadsheet error"
-    )
-    frame = reader.drop(frame, totals_row(), "row of totals")
+    frame = reader.usable(frame)
     for part, source in parts.items():
         if source and not frame["part"].eq_missing(part).any():
             why = " ".join(findings.lines()) or "There is nothing below the header."
@@ -267,16 +283,19 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     return frame.with_columns(text_id=ids).select(DOCUMENTS.names()), findings
 
 
-def check_classes(documents: pl.DataFrame, corpus: Corpus) -> None:
+def check_classes(documents: pl.DataFrame, corpus: Corpus, findings: CorpusFindings) -> None:
     """Refuse a corpus that can be read, but not learned from."""
     if documents["label"].n_unique() == 1:
-        raise OutdomainError(f"{_names(corpus)}: {single_class(documents['label'][0])}")
+        why = [f"{_names(corpus)}: {single_class(documents['label'][0])}"]
+        raise OutdomainError(
+            " ".join(why + [line for line in findings.lines() if "single class" not in line])
+        )
 
 
 def write_documents(corpus: Corpus, path: Path | str) -> CorpusFindings:
     """Write the documents as parquet, with the findings as JSON under the metadata key `reading`."""
     frame, findings = read_corpus(corpus)
-    check_classes(frame, corpus)
+    check_classes(frame, corpus, findings)
     parquet.write(frame, path, DOCUMENTS, {"reading": findings.model_dump_json()})
     return findings
 

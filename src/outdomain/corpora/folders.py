@@ -5,16 +5,19 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from outdomain.corpora.settings import Classes
+from outdomain.corpora.findings import CorpusFindings
+from outdomain.corpora.settings import PART_NAMES, Classes, Parts
 from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
+from outdomain.files import LEDGER
 from outdomain.settings import Download
 from outdomain.tables.findings import Findings
 from outdomain.tables.reader import OTHER_SUFFIXES, is_table
-from outdomain.tables.text import shown, suffix
+from outdomain.tables.text import read_text, shown, suffix
 
 HTML_SUFFIXES = (".html", ".htm")
 _ABOUT = re.compile(r"(?:readme|licen[cs]e)(?:\.(?:md|txt|rst))?", re.IGNORECASE)
+_CONFIG = re.compile(r"^(?:tasks|study|stories):", re.MULTILINE)
 
 
 def natural(name: str) -> tuple[list[str | int], str]:
@@ -23,8 +26,15 @@ def natural(name: str) -> tuple[list[str | int], str]:
     return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
 
 
+def _is_ours(path: Path) -> bool:
+    """A results folder or a config, either of which may lie among the data."""
+    if path.is_file() and suffix(path) in (".yaml", ".yml"):
+        return bool(_CONFIG.search(read_text(path, errors="replace")))
+    return os.path.isdir(path / LEDGER)  # noqa: PTH112 (an unreadable folder is reported when it is listed)
+
+
 def entries(folder: Path, findings: Findings, prefix: str = "") -> list[Path]:
-    """What a folder holds, but for hidden files, and for files that are no data, which are counted."""
+    """What a folder holds, but for hidden files and our own. Files that are no data are counted."""
     try:
         names = sorted(os.listdir(folder), key=lambda name: natural(shown(name)))  # noqa: PTH208
     except OSError as error:
@@ -32,7 +42,7 @@ def entries(folder: Path, findings: Findings, prefix: str = "") -> list[Path]:
     kept = []
     for name in names:
         path = folder / name
-        if name.startswith((".", "~$")) or name == "__MACOSX":
+        if name.startswith((".", "~$")) or name == "__MACOSX" or _is_ours(path):
             continue
         if not path.is_dir() and (suffix(path) in OTHER_SUFFIXES or not path.is_file()):
             findings.skip("not a text file", [prefix + shown(name)])
@@ -80,7 +90,17 @@ def class_files(source: Path, name: str, part: str | None, label: str, findings:
     ]
 
 
-def list_files(data: Path | Download | Classes, part: str | None, findings: Findings) -> list[File]:
+def tables_beside(parts: Parts) -> list[str]:
+    """The tables that are left out when a folder's `train` and `test` are taken as its parts."""
+    paths = [path for _, path in parts if path]
+    named = [path for path in paths if isinstance(path, Path) and path.stem.lower() in PART_NAMES]
+    if len(named) < len(paths) or len({path.parent for path in named}) > 1:
+        return []
+    beside = entries(named[0].parent, Findings())
+    return [shown(path.name) for path in beside if is_table(path) and path not in named]
+
+
+def list_files(data: Path | Download | Classes, part: str | None, findings: CorpusFindings) -> list[File]:
     """The files of one part of a corpus, each with its class unless a column holds the classes."""
     prefix = f"{part}/" if part else ""
     if isinstance(data, Classes):
@@ -97,8 +117,9 @@ def list_files(data: Path | Download | Classes, part: str | None, findings: Find
         else:
             stems = [Path(shown(entry.name).removesuffix(".gz")).stem for entry in found]
             classes = [(entry, shown(entry.name), stem) for entry, stem in zip(found, stems, strict=True)]
-    return [
-        file
-        for source, name, label in classes
-        for file in class_files(source, prefix + name, part, label, findings)
-    ]
+    files = []
+    for source, name, label in classes:
+        if not (held := class_files(source, prefix + name, part, label, findings)):
+            findings.flags.append(f"the folder of class '{label}' ({prefix + name}) has no text file.")
+        files += held
+    return files

@@ -1,9 +1,11 @@
 """Raw web pages, as HTML or as a text browser's dump, cleaned into paragraphs.
 
 The steps are those of the DarkNet corpus (Choshen et al. 2019): markup, buttons, link lists, keys and
-metadata go, wrapped lines are joined, and paragraphs of three words or fewer or over 1,400 characters go.
+metadata go, wrapped lines are joined, and paragraphs of three words or fewer go. That corpus also drops
+paragraphs of over 1,400 characters; here they are cut up, or a class that writes at length would vanish.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -46,6 +48,7 @@ _WIDGET = re.compile(
     r"|[_=+*~#-]{4,}|(?i:\b(?:show more results|add to (?:cart|basket|wishlist)|skip to (?:main )?content))"
 )
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[\u0e00-\u0e7f]{1,4}|[^\W\d_]\S*")
+_SENTENCE_END, _SPACE = re.compile(r"[.!?][\"'”’)]? |[。！？]"), re.compile(" ")
 
 
 def is_html(content: str) -> bool:
@@ -94,20 +97,32 @@ def _blocks(content: str, html: bool) -> Iterator[tuple[str, bool]]:
         yield block, links > 0 and words <= (8 if block.lstrip().startswith("[") else 3) * links
 
 
+def _pieces(text: str) -> Iterator[str]:
+    """A paragraph in pieces of about equal length, cut after a sentence or else after a word."""
+    start = 0
+    while (left := len(text) - start) > MOST_CHARACTERS:
+        even = left // math.ceil(left / MOST_CHARACTERS)
+        reach = start + even // 2, start + min(MOST_CHARACTERS, even * 3 // 2)
+        ends = [found.end() for found in _SENTENCE_END.finditer(text, *reach)]
+        ends = ends or [found.end() for found in _SPACE.finditer(text, *reach)] or [start + even]
+        end = min((abs(end - start - even), end) for end in ends)[1]
+        yield text[start:end].strip()
+        start = end
+    yield text[start:].strip()
+
+
 def paragraphs(content: str, html: bool) -> tuple[list[str], Counter[str]]:
     """A page's paragraphs, and how many were dropped for each reason."""
-    kept, dropped = [], Counter[str]()
+    kept, dropped = list[str](), Counter[str]()
     for block, links in _blocks(content, html):
         if not (text := " ".join(_WIDGET.sub(" ", block).split())):
             continue
         if links:
             dropped["list of links"] += 1
-        elif len(text) > MOST_CHARACTERS:
-            dropped[f"paragraph of over {MOST_CHARACTERS:,} characters"] += 1
         elif len(_WORD.findall(text)) < FEWEST_WORDS:
             dropped["paragraph of three words or fewer"] += 1
         else:
-            kept.append(text)
+            kept += _pieces(text)
     return kept, dropped
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
+from outdomain.files import LEDGER
 from outdomain.settings import Download, Settings, Source
 from outdomain.tables.settings import Reading
 
@@ -44,7 +45,7 @@ class Parts(Settings):
 Data = Annotated[_OneSource | _ByClass | Annotated[Parts, Tag("<parts>")], Discriminator(_shape)]
 
 
-_PART_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
+PART_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
 
 
 class Corpus(Reading):
@@ -71,11 +72,12 @@ class Corpus(Reading):
         """In a folder that holds `train` and `test`, those are parts and not classes."""
         if not isinstance(data, Path) or not data.is_dir():
             return data
-        entries = [entry for entry in data.iterdir() if entry.stem.lower() in _PART_NAMES]
-        parts = {_PART_NAMES[entry.stem.lower()]: entry for entry in entries}
+        entries = [entry for entry in data.iterdir() if entry.stem.lower() in PART_NAMES]
+        parts = {PART_NAMES[entry.stem.lower()]: entry for entry in entries}
         if not {"train", "test"} <= parts.keys():
             return data
         others = [entry for entry in data.iterdir() if entry.is_dir() and entry not in entries]
+        others = [entry for entry in others if not (entry / LEDGER).exists()]
         if len(parts) < len(entries) or any(not entry.name.startswith((".", "__")) for entry in others):
             raise ValueError(
                 f"{data} holds parts beside other data. Name them, as {{train: ..., test: ...}}, "

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from corpora.synthetic import sentences
 from pydantic import ValidationError
 
 from outdomain.corpora.documents import read_corpus, read_texts
@@ -13,6 +14,7 @@ from outdomain.corpora.masking import mask
 from outdomain.corpora.pages import mirror_groups, paragraphs
 from outdomain.corpora.settings import Corpus, Parts
 from outdomain.errors import OutdomainError
+from outdomain.files import LEDGER
 
 DUMP = """\
    #[1]Rope shop feed
@@ -152,10 +154,65 @@ def test_a_shared_footer_does_not_make_mirrors_but_a_chain_does():
 
 def test_the_bounds_of_a_paragraph():
     longest = "word " * 279 + "words"
-    page = f"three words only\n\nfour words are enough\n\n{longest}\n\n{longest}s\n\n泵的声音很大"
+    page = f"three words only\n\nfour words are enough\n\n{longest}\n\n泵的声音很大"
     kept, dropped = paragraphs(page, html=False)
     assert kept == ["four words are enough", longest, "泵的声音很大"]
-    assert dropped.total() == 2
+    assert dropped.total() == 1
+
+
+@pytest.mark.parametrize(
+    "sentence", ["A rope of hemp lasts for years. ", "no full stop ", "泵的声音很大。", "泵"]
+)
+@pytest.mark.parametrize("length", [1402, 2801, 20_000])
+def test_a_long_paragraph_is_cut_and_loses_nothing(sentence, length):
+    text = (sentence * (length // len(sentence) + 1)).strip()
+    kept, dropped = paragraphs(text, html=False)
+    assert (" " * sentence.endswith(" ")).join(kept) == text
+    assert all(
+        200 < len(piece) <= 1400
+        and piece.endswith(sentence.strip()[-1] * (" " not in sentence or "." in sentence))
+        for piece in kept
+    )
+    assert not dropped
+
+
+def test_a_class_of_long_paragraphs_stays(folder):
+    long = sentences(1, length=400)[0]
+    documents, findings = read_corpus(Corpus(data=folder({"a/1.html": f"<p>{long}</p>", "b/1.html": HTML})))
+    assert " ".join(documents.filter(label="a")["text"]) == long
+    assert (findings.flags, findings.pages) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a/1.html": HTML, "b/1.txt": DUMP, "lost/1.html": "<p>Too short</p>"},
+        {"a/1.txt": "one", "b/1.txt": "two", "lost/1.pdf": "%PDF"},
+        {"a/1.txt": "one", "b/1.txt": "two", "lost/1.txt": " "},
+        {"a/1.txt": "one", "b/1.txt": "two", "lost/1.txt": b"\0\1" * 50},
+        {"a.csv": "text\none\n", "b.csv": "text\ntwo\n", "lost.csv": "text\n"},
+        {"rows.csv": "text,label\none,a\ntwo,b\n,lost\n#N/A,lost\n,A\n"},
+    ],
+)
+def test_no_class_vanishes_in_silence(folder, files):
+    _, findings = read_corpus(Corpus(data=folder(files)))
+    (flag,) = findings.flags
+    assert set(findings.labels) == {"a", "b"}
+    assert "'lost'" in flag
+
+
+def test_a_table_beside_the_parts_is_counted(folder):
+    data = folder(dict.fromkeys(["train.csv", "test.csv", "more.csv"], "text,label\none,a\ntwo,b\n"))
+    assert [entry.places for entry in read_corpus(Corpus(data=data))[1].skipped] == [["more.csv"]]
+
+
+@pytest.mark.parametrize(
+    "names", [["a/1.txt", "b/1.yaml"], ["a.txt", "b.txt"], ["train/a.txt", "test/b.txt"]]
+)
+def test_configs_and_results_among_the_data_are_not_data(folder, names):
+    ours = {"config.yaml": "# mine\ntasks:\n  a: .\n", f"out/{LEDGER}/x": "", "out/summary.txt": "text"}
+    _, findings = read_corpus(Corpus(data=folder(dict.fromkeys(names, "key: value") | ours)))
+    assert (findings.labels, findings.lines()) == ({"a": 1, "b": 1}, [])
 
 
 @pytest.mark.parametrize(
