@@ -47,6 +47,6 @@ if __name__ == "__main__":
         accuracy = np.mean(np.array(load_model(folder).predict(test["text"])) == test["label"].to_numpy())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     print(
-        f"{rows['text'].str.len_bytes().sum() / 1000:.0f} KB of text: {seconds:.0f} s, {peak:.0f} MB of memory, "
-        f"a model of {size / 1e6:.0f} MB, accuracy {accuracy:.3f}"
+        f"{rows['text'].str.len_bytes().sum() / 1000:.0f} KB of text: {seconds:.0f} s, "
+        f"{peak:.0f} MB of memory, a model of {size / 1e6:.0f} MB, accuracy {accuracy:.3f}"
     )

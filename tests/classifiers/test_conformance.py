@@ -1,7 +1,9 @@
 """What every kind of learner must do. A new kind joins by adding a line to MODELS."""
 
+import pickle
 import random
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import checkpoints
 import numpy as np
@@ -92,6 +94,12 @@ def test_learns_saves_and_scores(train, tmp_path, name, classes):
     assert scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-5)
     assert np.allclose(scores, np.vstack([model.scores([text]) for text in odd]), atol=1e-4)
     assert model.predict([]) == []
+
+    with ThreadPoolExecutor(4) as pool:
+        assert np.allclose(np.vstack(list(pool.map(model.scores, odd))), scores, atol=1e-4)
+    pickled = pickle.dumps(model)
+    shutil.rmtree(folder)
+    assert np.array_equal(pickle.loads(pickled).scores(odd), scores)
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -1,12 +1,16 @@
 import json
+import pickle
 import shutil
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 import toy
 
 from outdomain import OutdomainError, load_model
+from outdomain.classifiers.card import OUTDATED
+from outdomain.classifiers.learners import linear
 from outdomain.classifiers.settings import Tfidf
 from outdomain.classifiers.training import make_training, train_models
 from outdomain.corpora.findings import CorpusFindings
@@ -63,10 +67,55 @@ def test_new_text_is_masked_as_the_training_text_was(tmp_path):
     assert not np.array_equal(*load_model(saved(tmp_path / "plain")).scores(texts))
 
 
-def test_models_of_the_first_release_give_the_scores_that_they_gave(tmp_path):
-    """The archive holds a tiny model of each kind, as version 0.1.0 saved and scored it. Never rebuild it."""
-    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+@pytest.mark.parametrize(
+    "texts",
+    [pl.DataFrame({"text": ["wet", "fuse", "worn"]}), {"text": ["wet"]}, {"wet", "fuse"}, Path("a.csv")],
+)
+def test_what_is_not_a_list_of_texts_is_refused(tmp_path, texts):
+    with pytest.raises(OutdomainError, match="Give a list or one column"):
+        load_model(saved(tmp_path / "model")).predict(texts)
+
+
+def test_columns_and_generators_are_lists_of_texts(tmp_path):
+    model, texts = load_model(saved(tmp_path / "model")), ["wet", "fuse", "worn"]
+    for given in (pl.Series(texts), np.array(texts), iter(texts)):
+        assert model.predict(given) == model.predict(texts) and len(model.predict(texts)) == 3
+
+
+def test_a_model_that_a_run_left_behind_says_so(tmp_path):
+    assert load_model(saved(tmp_path / "model")).outdated is None
+    (tmp_path / "model" / OUTDATED).write_text("The last run did not train it.\n")
+    with pytest.warns(UserWarning, match="out of date. The last run"):
+        model = load_model(tmp_path / "model")
+    assert model.outdated == pickle.loads(pickle.dumps(model)).outdated == "The last run did not train it."
+
+
+def test_many_small_classes_make_a_small_model_that_is_as_good(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("abcdefghijklmnop"), 5)) for _ in range(700)]
+    rows = [
+        (" ".join([*rng.choice(words[4 * label : 4 * label + 4], 2), *rng.choice(words, 4)]), str(label))
+        for label in [*range(130)] * 12
+    ]
+    texts, labels = zip(*rows[650:], strict=True)
+    accuracies, sizes = [], []
+    for few in (2**30, 0):
+        monkeypatch.setattr(linear, "_FEW_WEIGHTS", few)
+        (folder := tmp_path / str(few)).mkdir()
+        training = make_training(toy.frame(rows[:520]), toy.frame(rows[520:650]))
+        train_models(Tfidf(refit=False), training, {0: folder})
+        model = load_model(folder)
+        accuracies.append(np.mean(np.array(model.predict(texts)) == labels))
+        sizes.append((folder / "head.safetensors").stat().st_size)
+        assert model.card.top_features["0"][0][0] in words[:4]
+    assert accuracies[1] >= accuracies[0] - 0.02 > 0.5 and sizes[1] < sizes[0] / 4
+
+
+@pytest.mark.parametrize(("archive", "count"), [("format-1.zip", 9), ("format-1-0.2.0.zip", 6)])
+def test_models_of_earlier_releases_give_the_scores_that_they_gave(tmp_path, archive, count):
+    """Tiny models, as versions 0.1.0 and 0.2.0 saved and scored them. Never rebuild them."""
+    shutil.unpack_archive(Path(__file__).with_name(archive), tmp_path)
     expected = json.loads((tmp_path / "expected.json").read_text())
-    assert len(expected["scores"]) == 9
+    assert len(expected["scores"]) == count
     for kind, scores in expected["scores"].items():
         assert np.allclose(load_model(tmp_path / kind).scores(expected["texts"]), scores, atol=1e-3), kind

@@ -143,9 +143,19 @@ def test_stories_that_were_tuned_on_get_no_transfer_rate(minilm, tuned, tmp_path
     assert (held_out["object_likelihood"] > held_out["object_likelihood_untuned"]).all()
 
 
+def test_a_tuned_model_refuses_a_changed_base_or_pipeline(tuned, tmp_path):
+    card = read_card(tuned)
+    assert set(card.pins) == {card.recipe.base.name, card.recipe.spacy}
+    for name, pin in card.pins.items():
+        folder = shutil.copytree(tuned, tmp_path / pin)
+        (folder / CARD).write_text((tuned / CARD).read_text().replace(pin, "0" * 64))
+        with pytest.raises(OutdomainError, match=f"{name} is not as it was"):
+            score_stories(["a"], tuned=folder)
+
+
 def test_bad_arguments_are_refused(tuned, tmp_path):
     newer = shutil.copytree(tuned, tmp_path / "newer")
-    (newer / CARD).write_text((tuned / CARD).read_text().replace('"format": 1', '"format": 2'))
+    (newer / CARD).write_text((tuned / CARD).read_text().replace('"format": 2', '"format": 3'))
     for arguments, message in [
         ({"texts": ["a", "b"], "prompts": ["p"]}, "2 stories but 1 prompts"),
         ({"texts": ["a", 3]}, "Story 2 is a int"),

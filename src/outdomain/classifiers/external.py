@@ -8,7 +8,7 @@ import polars as pl
 
 from outdomain import __version__
 from outdomain.classifiers.card import Card
-from outdomain.classifiers.folds import fold_rows, how_read
+from outdomain.classifiers.folds import fold_rows, how_read, text_column
 from outdomain.classifiers.prediction import write_scores
 from outdomain.classifiers.settings import External
 from outdomain.corpora.masking import mask
@@ -55,7 +55,7 @@ def import_predictions(
         fold_rows(documents, split, fold, "test"),
     )
     classes = sorted(parquet.read(documents, ["label"])["label"].unique())
-    text = settings.text or read.text_column or read.given_text
+    text = settings.text or text_column(read)
     answers = _match(path, (text, settings.predicted), read.masked, test, classes)
     card = Card(
         version=__version__,

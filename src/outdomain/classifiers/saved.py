@@ -160,6 +160,13 @@ def load_model(folder: Path | str, *, trust_remote_code: bool = False) -> Model:
         ) from error
 
 
+def paths_read(folder: Path) -> list[Path]:
+    """A model's folder, and the files and folders of the user's that it needs."""
+    cards = cards_within(folder, read_card(folder))
+    named = (Path(resource.name) for card in cards for resource in settings_of(card).resources())
+    return [folder, *filter(Path.is_absolute, named)]
+
+
 def held_out_scores(folder: Path) -> np.ndarray:
     """The model's scores for its task's development rows, from before it was fitted to them."""
     return load_file(folder / HELD_OUT)["scores"]

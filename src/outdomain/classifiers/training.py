@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 from outdomain import __version__
 from outdomain.classifiers.base import Examples, Training
 from outdomain.classifiers.card import CARD, HELD_OUT, Card, read_card
-from outdomain.classifiers.folds import how_read, training_rows
+from outdomain.classifiers.folds import how_read, text_column, training_rows
 from outdomain.classifiers.kind import Kind
 from outdomain.classifiers.saved import Model
 from outdomain.classifiers.settings import Learner
@@ -59,7 +59,7 @@ def train_models(
             seed=seed,
             seeded=settings.seeded or any(member.seeded for member in members),
             classes=training.classes,
-            text_column=read.text_column or read.given_text,
+            text_column=text_column(read),
             trees_column=read.given_trees if reads_trees else None,
             reading=read.settings.model_dump(exclude_none=True),
             masked=read.masked,

@@ -13,12 +13,17 @@ from outdomain.tables.writer import check_output, write_table
 
 def score_file(file: Path, output: Path, options: dict[str, Any], models: dict[str, Any]) -> None:
     file = existing(file)
-    check_output(output, [file])
+    check_output(output, [file, *(Path(name).expanduser() for name in models.values())])
     with speaking_of_options():
         stories = read_collection(validated(Collection, {"data": file, **options}))
 
     from outdomain.stories.score import score_stories  # torch loads only once the file is known to be good
 
+    if "tuned" in models:
+        from outdomain.stories.transfer.tuned import read_card
+
+        needed = (Path(resource.name) for resource in read_card(models["tuned"]).recipe.resources())
+        check_output(output, filter(Path.is_absolute, needed))
     scores = score_stories(stories["text"], stories.get("prompt"), **models)
     stories = {"id": [str(number + 1) for number in range(scores.height)], **stories}
     named = [pl.Series(name, list(stories[name]), pl.String) for name in ("id", "group") if name in stories]

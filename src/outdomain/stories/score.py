@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from outdomain.errors import OutdomainError
+from outdomain.features import pins
 from outdomain.features.settings import PIPELINE
 from outdomain.settings import Checkpoint
 from outdomain.stories import assemble
@@ -47,6 +48,10 @@ def score_stories(
         card.recipe.base if card and not language_model else _checkpoint(language_model or LANGUAGE_MODEL)
     )
     pipeline = _checkpoint(spacy or (card.recipe.spacy if card else PIPELINE)).name
+    if card:  # a pipeline that the caller names is theirs to choose
+        pins.verify(
+            (r for r in card.recipe.resources() if not spacy or r.name != card.recipe.spacy), card.pins
+        )
 
     stories = prepare({"text": typed, "prompt": asked})
     parses = parse(stories, pipeline, card.recipe.tuples if card else Tuples())

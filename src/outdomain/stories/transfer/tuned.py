@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 import polars as pl
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from outdomain.errors import OutdomainError
+from outdomain.features import pins
+from outdomain.features.settings import Resource
 from outdomain.neural.causal import LanguageModel
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.loading import gpu_memory
@@ -34,10 +36,16 @@ class Recipe(Settings):
     tuning: Tuning
     seed: int
 
+    def resources(self) -> list[Resource]:
+        """What scoring with the tuned model reads from outside its folder, but for the hub's checkpoints."""
+        base = [Resource("checkpoint", self.base.name)] if self.base.is_local else []
+        return [*base, Resource("spaCy pipeline", self.spacy)]
+
 
 class TunedCard(Settings):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     recipe: Recipe
+    pins: dict[str, str] = Field(default_factory=dict)  # commits and digests, as in a classifier's card
     tuned_on: tuple[str, ...]  # the stories' text ids
     objects: dict[str, int]  # the commonest in those stories, from which the constant answer is chosen
 
@@ -77,7 +85,8 @@ def tune_and_save(tuples: pl.DataFrame, recipe: Recipe, folder: Path) -> None:
     model.save(folder)
     parquet.write(pl.DataFrame(history, HISTORY, orient="row"), folder / HISTORY_FILE, HISTORY)
     parquet.write(held_out, folder / HELD_OUT_FILE, TUPLES)
-    card = TunedCard(recipe=recipe, tuned_on=tuple(ids), objects=objects)
+    pinned = pins.commits([recipe.base]) | pins.digests(recipe.resources())
+    card = TunedCard(recipe=recipe, pins=pinned, tuned_on=tuple(ids), objects=objects)
     (folder / CARD).write_text(card.model_dump_json(indent=1), encoding="utf-8")
 
 
@@ -88,7 +97,10 @@ def read_card(folder: Path) -> TunedCard:
             "A run saves one in results/stories/models/<loss>/seed-<n>/."
         )
     try:
-        return TunedCard.model_validate_json((folder / CARD).read_bytes())
+        written = (folder / CARD).read_bytes()
+        return TunedCard.model_validate_json(
+            written, context={"pins": TunedCard.model_validate_json(written).pins}
+        )
     except ValidationError as error:
         newer = any(fault["loc"] == ("format",) for fault in error.errors())
         cause = "is in a newer format. Update outdomain" if newer else "is damaged. Tune the model again"
