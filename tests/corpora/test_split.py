@@ -256,7 +256,7 @@ def test_two_groups_a_class_are_enough():
             "development rows have none of the training rows' classes, only 'x'",
         ),
         (
-            documents([f"{sentences(1)[0]} {word(n)}" for n in range(60)], "ab" * 30),
+            documents([f"{n} {sentences(1)[0]} {word(n % 2)}" for n in range(60)], "ab" * 30),
             {},
             "60 of the 60 rows are copies.*line 2",
         ),

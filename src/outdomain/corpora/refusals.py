@@ -63,7 +63,7 @@ def _twins(documents: pl.DataFrame, rows: Ties) -> str:
     sizes = np.bincount(rows.families)
     largest = documents.filter(rows.families == sizes.argmax())
     texts = canonical(largest["text"])
-    numbered = texts.n_unique() > 2 * texts.str.replace_all(r"\d+", "0").n_unique()
+    numbered = texts.n_unique() > 1 and texts.str.replace_all(r"\d+", "0").n_unique() == 1
     alike = "differ only in their numbers" if numbered else "are copies or near-copies of one text"
     return (
         f"{len(largest):,} of the {len(documents):,} rows {alike} (the first is at {largest['place'][0]}). "
