@@ -96,14 +96,14 @@ def intervals(rows=3000, groups=300):
     random = np.random.default_rng(0)
     truth, units = random.integers(10, size=rows), np.arange(rows) % groups
     right = random.random(rows) < random.beta(6, 2, groups)[units]
-    run = Outcomes(0, 0, truth, np.where(right, truth, random.integers(10, size=rows)), units)
+    run = Outcomes(0, 0, truth, np.where(right, truth, random.integers(10, size=rows)), np.arange(rows))
     members = np.arange(rows).reshape(-1, groups).T
 
     def figure(drawn):
         chosen = members[drawn].ravel()
         return f1_score(run.truth[chosen], run.predicted[chosen], average="macro")
 
-    ours, fast = timed(lambda: estimate([run], "macro_f1", groups).interval())
+    ours, fast = timed(lambda: estimate([run], "macro_f1", units).interval())
     theirs, slow = timed(
         lambda: bootstrap([np.arange(groups)], figure, n_resamples=1000, method="percentile", rng=0)
     )

@@ -63,7 +63,7 @@ class Builder:
                 key = zlib.crc32(repr(run).encode())
                 random, parts = np.random.default_rng(key), {}
                 for part in ["test", "dev"] if test == task and saved else ["test"]:
-                    rows = self.parts[test][fold, part]
+                    rows = self.parts[test][fold if test == task else 0, part]
                     answers = pl.Series(answer(rows, classes, part, random), dtype=pl.Enum(classes))
                     scores = random.random((len(rows), len(classes))) / len(classes)
                     scores[np.arange(len(rows)), answers.to_physical()] += 1

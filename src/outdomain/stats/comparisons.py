@@ -6,10 +6,14 @@ from itertools import combinations
 from statistics import median
 from typing import TypeVar
 
+import numpy as np
+from scipy import special
+
 from outdomain.stats.intervals import ALPHA, Estimate
 
 Key = TypeVar("Key")
 POWER = 0.8
+_MOST_UNITS = 1000
 
 
 def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
@@ -53,8 +57,27 @@ def rank(estimates: Mapping[str, Estimate]) -> Ranking:
     )
 
 
+def _needed(freedom: np.ndarray | float, tests: int) -> np.ndarray:
+    """The gap, in standard errors, that a corrected test finds four times in five."""
+    return special.stdtrit(freedom, 1 - ALPHA / tests / 2) + special.stdtrit(freedom, POWER)
+
+
 def detectable(gap: Estimate, tests: int) -> float:
-    return min(1.0, (gap.quantile(1 - ALPHA / tests / 2) + gap.quantile(POWER)) * gap.error)
+    return min(1.0, float(_needed(gap.freedom, tests)) * gap.error)
+
+
+def units_needed(gap: Estimate, tests: int) -> int | None:
+    """How many units like these would show a gap of this size four times in five.
+
+    None unless it is units that are too few: the gap would be clear if rows were independent, and the
+    seeds alone would not hide it.
+    """
+    if gap.has_one_unit or gap.p_over_rows() >= ALPHA / tests:
+        return None
+    counts = np.arange(int(gap.effective_units + 1e-9) + 1, _MOST_UNITS)
+    error, freedom = gap.with_units(counts)
+    enough = counts[_needed(freedom, tests) * error <= abs(gap.value)]
+    return int(enough[0]) if len(enough) else None
 
 
 def against(estimates: Mapping[str, Estimate], baseline: Estimate) -> dict[str, float]:

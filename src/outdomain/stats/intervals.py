@@ -7,13 +7,18 @@ before they are squared, so a row that is tested in several folds still counts o
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
-from outdomain.stats.metrics import Metric, Outcomes, deviations, value
+from outdomain.stats.metrics import Metric, Outcomes, influence
 
 ALPHA = 0.05
+_NOTHING = 1e-12
+# A few units can agree exactly by luck. Their error is taken as at least this share of independent rows'.
+_LEAST_ERROR = 0.25
+_MOST_STRETCH = 1.25  # of an interval's width: near 0 or 1, log odds would stretch it without limit
 
 
 @dataclass(frozen=True)
@@ -21,96 +26,131 @@ class Estimate:
     """A mean over runs, or the difference of two such means."""
 
     value: float
-    by_unit: np.ndarray  # deviations
-    shares: np.ndarray  # each unit's share of the test rows
-    rows: int  # tested, over all folds
+    by_unit: np.ndarray  # deviations, whose squares add up to the jackknife's variance
+    by_row: np.ndarray  # the same, as if every row were independent
+    effective_units: float  # Kish's count: the number of units of equal weight that these are worth
+    effective_rows: float
     by_seeds: tuple[tuple[float, int], ...]  # each model's variance over seeds, with its degrees of freedom
+    unseen: float = 0.0  # see `Influence`; a difference has McNemar's test in its place
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The paired difference: what a unit does to both models cancels."""
-        shares = (self.shares + other.shares) / 2
-        rows, by_seeds = min(self.rows, other.rows), self.by_seeds + other.by_seeds
-        return Estimate(self.value - other.value, self.by_unit - other.by_unit, shares, rows, by_seeds)
+        return Estimate(
+            self.value - other.value,
+            self.by_unit - other.by_unit,
+            self.by_row - other.by_row,
+            min(self.effective_units, other.effective_units),
+            min(self.effective_rows, other.effective_rows),
+            self.by_seeds + other.by_seeds,
+        )
 
     @property
-    def effective_units(self) -> float:
-        """Kish's count: the number of units of equal size that these are worth."""
-        return float(1 / (self.shares @ self.shares))
+    def has_one_unit(self) -> bool:
+        """If so, nothing shows how units differ."""
+        return self.effective_units < 1 + 1e-9
 
+    @cached_property
+    def unit_variance(self) -> float:
+        least = _LEAST_ERROR**2 * (self.by_row @ self.by_row)
+        return float(max(self.by_unit @ self.by_unit, least)) + self.unseen
+
+    @cached_property
     def _variances(self) -> list[tuple[float, float]]:
-        return [(float(self.by_unit @ self.by_unit), max(self.effective_units - 1, 1e-2)), *self.by_seeds]
+        return [(self.unit_variance, max(self.effective_units - 1, 1e-2)), *self.by_seeds]
 
     @property
     def error(self) -> float:
         """The standard error."""
-        return sum(variance for variance, _ in self._variances()) ** 0.5
+        return sum(variance for variance, _ in self._variances) ** 0.5
 
     @property
     def freedom(self) -> float:
         """Degrees of freedom, by Satterthwaite's rule."""
-        noise = sum(variance**2 / freedom for variance, freedom in self._variances())
-        return self.error**4 / noise if noise else self._variances()[0][1]
+        noise = sum(variance**2 / freedom for variance, freedom in self._variances)
+        return self.error**4 / noise if noise else self._variances[0][1]
+
+    def with_units(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The error and its degrees of freedom, were there each of these numbers of units."""
+        parts = [(self.unit_variance * self.effective_units / counts, counts - 1), *self.by_seeds]
+        total = np.maximum(sum(variance for variance, _ in parts), _NOTHING**2)
+        noise = sum(variance**2 / freedom for variance, freedom in parts)
+        return total**0.5, np.where(noise, total**2 / np.where(noise, noise, 1), counts - 1)
 
     def quantile(self, probability: float) -> float:
         return float(special.stdtrit(self.freedom, probability))
 
     def interval(self) -> tuple[float, float]:
-        """A figure's 95% interval: symmetric in log odds, or Wilson's where the figure is 0 or 1."""
-        if self.effective_units < 1 + 1e-9:
+        """A figure's 95% interval: Student's, stretched towards one half, where a share's long tail lies."""
+        if self.has_one_unit:
             return 0.0, 1.0
-        quantile, spread = self.quantile(1 - ALPHA / 2), self.value * (1 - self.value)
-        if spread < 1e-12:
-            width = quantile**2 / (quantile**2 + self.effective_units)
-            return (0.0, width) if self.value < 0.5 else (1 - width, 1.0)
-        centre, half = special.logit(self.value), quantile * self.error / spread
-        return float(special.expit(centre - half)), float(special.expit(centre + half))
+        quantile, least = self.quantile(1 - ALPHA / 2), min(self.value, 1 - self.value)
+        if least < _NOTHING:  # Wilson's
+            near, far = 0.0, quantile**2 / (quantile**2 + self.effective_rows)
+        else:
+            half = quantile * self.error
+            in_log_odds = float(special.expit(special.logit(least) + half / (least * (1 - least))))
+            near = max(0.0, least - half)
+            far = min(1.0, max(least + half, min(in_log_odds, near + 2 * half * _MOST_STRETCH)))
+        return (near, far) if self.value <= 0.5 else (1 - far, 1 - near)
+
+    @cached_property
+    def _over_rows(self) -> tuple[float, float]:
+        """For McNemar's test of a difference: its error, and the step by which one row moves it."""
+        variance = float(self.by_row @ self.by_row)
+        step = float(np.abs(self.by_row) @ self.by_row**2) / variance if variance > _NOTHING**2 else 0.0
+        return variance**0.5, step
 
     def gap_interval(self) -> tuple[float, float]:
-        """A difference's 95% interval."""
-        if self.effective_units < 1 + 1e-9:
+        """A difference's 95% interval: the wider of those over units and over rows."""
+        if self.has_one_unit:
             return -1.0, 1.0
-        half = self.quantile(1 - ALPHA / 2) * self.error
+        error, step = self._over_rows
+        half = max(self.quantile(1 - ALPHA / 2) * self.error, special.ndtri(1 - ALPHA / 2) * error + step)
         return max(-1.0, self.value - half), min(1.0, self.value + half)
 
+    def p_over_rows(self) -> float:
+        """What `p_value` would be if rows were independent and seeds did not matter."""
+        error, step = self._over_rows
+        gap = abs(self.value) - step
+        return float(2 * special.ndtr(-gap / max(error, _NOTHING))) if gap > _NOTHING else 1.0
+
     def p_value(self) -> float:
-        """Two-sided, against a difference of 0, less half a row for continuity."""
-        gap = abs(self.value) - 0.5 / self.rows
-        if gap <= 0 or self.effective_units < 1 + 1e-9:
+        """Two-sided, against a difference of 0. A few rows that fall alike in every unit prove nothing."""
+        if self.has_one_unit or abs(self.value) < _NOTHING:
             return 1.0
-        if self.error < 1e-12:  # every unit differs alike: the sign test
+        if self.error < _NOTHING:  # every row differs alike: the sign test
             return min(1.0, 2 * 0.5**self.effective_units)
-        return float(2 * special.stdtr(self.freedom, -gap / self.error))
+        return max(float(2 * special.stdtr(self.freedom, -abs(self.value) / self.error)), self.p_over_rows())
 
 
-def _pooled(runs: Sequence[Outcomes]) -> list[Outcomes]:
-    """Each seed's folds as one run."""
-    by_seed = {seed: [run for run in runs if run.seed == seed] for seed in sorted({run.seed for run in runs})}
-    parts = ("truth", "predicted", "units")
-    return [
-        Outcomes(seed, 0, *(np.concatenate([getattr(run, part) for run in folds]) for part in parts))
-        for seed, folds in by_seed.items()
+def is_pooled(runs: Sequence[Outcomes], metric: Metric) -> bool:
+    """Whether the folds are scored as one, since a fold that lacks a class would be spared its low score."""
+    return metric != "accuracy" and len({(np.bincount(run.truth) > 0).tobytes() for run in runs}) > 1
+
+
+def estimate(runs: Sequence[Outcomes], metric: Metric, units: np.ndarray) -> Estimate:
+    """The mean over folds of the mean over seeds. `units` numbers the unit of each row of the corpus."""
+    seeds = [[run for run in runs if run.seed == seed] for seed in sorted({run.seed for run in runs})]
+    runs_in, pooled = Counter(run.fold for run in runs), is_pooled(runs, metric)
+    shares = [np.array([1 / runs_in[run.fold] / len(runs_in) for run in folds]) for folds in seeds]
+    found = [
+        influence(folds, own / own.sum(), metric, units, pooled)
+        for folds, own in zip(seeds, shares, strict=True)
     ]
+    of_seed = np.array([own.sum() for own in shares])
+    values, falls, pulls, weights, unseen = map(np.array, zip(*found, strict=True))
 
-
-def estimate(runs: Sequence[Outcomes], metric: Metric, units: int) -> Estimate:
-    """The mean over folds of the mean over seeds. Units are numbered below `units`, alike for all models."""
-    if metric != "accuracy" and len({frozenset(np.unique(run.truth)) for run in runs}) > 1:
-        runs = _pooled(runs)  # a fold that lacks a rare class would be spared its low score
-    runs_in = Counter(run.fold for run in runs)
-    seeds = {seed: row for row, seed in enumerate(sorted({run.seed for run in runs}))}
-    total, shares = np.zeros(1 + units), np.zeros(units)  # the figure, then its deviations
-    by_seed = np.zeros((len(seeds), 1 + units))
-    for fold, count in runs_in.items():
-        fellows = [run for run in runs if run.fold == fold]
-        figures = np.array([np.append(value(run, metric), deviations(run, metric, units)) for run in fellows])
-        figures /= count * len(runs_in)
-        total += figures.sum(axis=0)
-        by_seed[[seeds[run.seed] for run in fellows]] += figures - figures.mean(axis=0)
-        shares += np.bincount(fellows[0].units, minlength=units) / len(fellows[0].units) / len(runs_in)
+    by_row = of_seed @ weights
+    by_unit = np.bincount(units, by_row)
+    effective_units = float(1 / (by_unit @ by_unit))
+    falls *= (1 - 1 / np.count_nonzero(by_unit)) ** 0.5  # with units of equal weight, this gives Student's t
+    figure, fall = float(of_seed @ values), of_seed @ falls
     by_seeds: tuple[tuple[float, int], ...] = ()
-    if len(seeds) > 1:
-        # Seeds also differ by chance on these particular rows, which the units' variance already holds.
-        excess = (by_seed[:, 0] ** 2).sum() - (by_seed[:, 1:] ** 2).sum()
-        by_seeds = ((max(0.0, float(excess)) * len(seeds) / (len(seeds) - 1), len(seeds) - 1),)
-    rows = sum({run.fold: len(run.truth) for run in runs}.values())
-    return Estimate(float(total[0]), total[1:], shares, rows, by_seeds)
+    if (count := len(seeds)) > 1:
+        # Seeds also differ by chance on these particular units, which the units' variance already holds.
+        excess = ((values - figure) ** 2).sum() - ((falls - fall) ** 2).sum()
+        by_seeds = ((max(0.0, float(excess)) / count / (count - 1), count - 1),)
+    effective_rows = float(1 / (by_row @ by_row))
+    return Estimate(
+        figure, fall, of_seed @ pulls, effective_units, effective_rows, by_seeds, float(of_seed @ unseen)
+    )

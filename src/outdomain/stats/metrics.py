@@ -1,14 +1,16 @@
 """A run's figures, and how much each unit of the test set moves them.
 
-Every metric here is a ratio of two sums over rows, or the mean of one such ratio a class. A unit's deviation
-is how far the metric falls when that unit is left out. The deviations' squares add up to the cluster
-jackknife's estimate of the metric's variance over test sets.
+Every metric here is a ratio of two sums over rows, or the mean of one such ratio a class. Its mean over folds
+is the same thing with the rows weighted, so one jackknife serves a single test set, one source a fold, and
+all that lies between.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 Metric = Literal["accuracy", "balanced_accuracy", "macro_f1"]
 METRICS: tuple[Metric, ...] = ("accuracy", "balanced_accuracy", "macro_f1")
@@ -22,10 +24,10 @@ class Outcomes:
     fold: int
     truth: np.ndarray
     predicted: np.ndarray
-    units: np.ndarray
+    rows: np.ndarray  # positions in the corpus
 
     def where(self, keep: np.ndarray) -> Self:
-        return replace(self, truth=self.truth[keep], predicted=self.predicted[keep], units=self.units[keep])
+        return replace(self, truth=self.truth[keep], predicted=self.predicted[keep], rows=self.rows[keep])
 
     @property
     def collapsed(self) -> bool:
@@ -36,15 +38,21 @@ class Outcomes:
         return bool(varied and (answers.max() == 1 or (answers.max() >= 0.98 and deserved <= 0.8)))
 
 
+def joined(runs: Sequence[Outcomes]) -> Outcomes:
+    """Several runs' answers as one run's."""
+    parts = (np.concatenate([getattr(run, part) for run in runs]) for part in ("truth", "predicted", "rows"))
+    return Outcomes(runs[0].seed, runs[0].fold, *parts)
+
+
 def _terms(run: Outcomes, metric: Metric) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Terms that each add 1 to a ratio's denominator: which ratio, whether to its numerator too, the unit."""
-    right = run.truth == run.predicted
+    """Terms that each add 1 to a ratio's denominator: which ratio, whether to its numerator too, the line."""
+    right, lines = run.truth == run.predicted, np.arange(len(run.truth))
     if metric == "accuracy":
-        return np.zeros_like(run.truth), right, run.units
+        return np.zeros_like(run.truth), right, lines
     if metric == "balanced_accuracy":
-        return run.truth, right, run.units
+        return run.truth, right, lines
     # F1 = 2 * right / (rows of the class + answers of the class)
-    return np.concatenate([run.truth, run.predicted]), np.tile(right, 2), np.tile(run.units, 2)
+    return np.concatenate([run.truth, run.predicted]), np.tile(right, 2), np.tile(lines, 2)
 
 
 def value(run: Outcomes, metric: Metric) -> float:
@@ -53,23 +61,49 @@ def value(run: Outcomes, metric: Metric) -> float:
     return float(np.mean(np.bincount(ratio, right)[sizes > 0] / sizes[sizes > 0]))
 
 
-def deviations(run: Outcomes, metric: Metric, units: int) -> np.ndarray:
-    """Each of the corpus's `units` units' deviation, which is 0 for one that this run did not test."""
-    ratio, right, unit = _terms(run, metric)
-    sizes = np.bincount(ratio)
-    values = np.bincount(ratio, right) / np.maximum(sizes, 1)
-    cells, cell = np.unique(ratio.astype(np.int64) * units + unit, return_inverse=True)
-    cell_ratio, cell_unit = np.divmod(cells, units)
-    residual = np.bincount(cell, right - values[ratio]) / sizes[cell_ratio]
-    leverage = np.bincount(cell) / sizes[cell_ratio]
-    # A ratio that rests on one unit cannot do without it, and is given the widest spread of any share.
-    moved = np.divide(residual, 1 - leverage, out=np.full(len(cells), 0.5), where=leverage < 1)
-    if metric == "macro_f1":  # a class that is only ever a wrong answer scores 0 on any test set
-        moved[~np.isin(cell_ratio, run.truth)] = 0
-    return np.bincount(cell_unit, moved, units) / np.count_nonzero(sizes)
+class Influence(NamedTuple):
+    """A figure, and what it rests on. What was not tested has 0."""
+
+    value: float
+    by_unit: np.ndarray  # how far the figure falls when each unit is left out
+    by_row: np.ndarray  # each row's pull on it
+    weights: np.ndarray  # each row's share of it
+    unseen: float  # the variance that small classes hide when their rows are nearly all right, or all wrong
 
 
-def confusions(runs: list[Outcomes], classes: int) -> np.ndarray:
+def influence(
+    folds: Sequence[Outcomes], shares: np.ndarray, metric: Metric, units: np.ndarray, pooled: bool
+) -> Influence:
+    """For the mean over `folds`, weighted by `shares`; if `pooled`, for their weighted rows scored as one.
+
+    `units` numbers the unit of each row of the corpus.
+    """
+    run, lengths = joined(folds), [len(each.rows) for each in folds]
+    ratio, right, line = _terms(run, metric)
+    fold, row = np.repeat(np.arange(len(folds)), lengths)[line], run.rows[line]
+    ratios, count, mass = int(ratio.max()) + 1, int(units.max()) + 1, (shares / lengths)[fold]
+    if pooled:
+        fold, shares = np.zeros_like(fold), np.ones(1)
+    sizes = np.bincount(fold * ratios + ratio, mass, len(shares) * ratios).reshape(-1, ratios)
+    weight = (shares / np.count_nonzero(sizes, axis=1))[fold] * mass / sizes[fold, ratio]
+    figure, totals = float(weight @ right), np.bincount(ratio, weight)
+    values = np.bincount(ratio, weight * right) / np.where(totals, totals, 1)
+    residual = weight * (right - values[ratio])
+
+    cells, cell = np.unique(ratio.astype(np.int64) * count + units[row], return_inverse=True)
+    cell_ratio, cell_unit = np.divmod(cells, count)
+    leverage = np.bincount(cell, weight) / totals[cell_ratio]
+    # A class that lies in one unit leaves the mean with it.
+    fall = (totals * (values - figure) / np.where(totals < 1 - 1e-9, 1 - totals, 1))[cell_ratio]
+    np.divide(np.bincount(cell, residual), 1 - leverage, out=fall, where=leverage < 1 - 1e-9)
+    by_row, weights = (np.bincount(row, each, len(units)) for each in (residual, weight))
+    # Half a made-up row, shared among the classes, goes against each one's record.
+    steps = (np.bincount(ratio, weight**2) * (2 * values - 1))[totals > 0] / totals[totals > 0]
+    unseen = float(np.mean(steps**2)) / 2 if len(steps) > 1 else 0.0
+    return Influence(figure, np.bincount(cell_unit, fall, count), by_row, weights, unseen)
+
+
+def confusions(runs: Sequence[Outcomes], classes: int) -> sparse.csr_array:
     """(truth, predicted) counts, summed over the runs."""
-    cells = np.concatenate([run.truth.astype(np.int64) * classes + run.predicted for run in runs])
-    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+    run = joined(runs)
+    return sparse.csr_array((np.ones(len(run.truth)), (run.truth, run.predicted)), (classes, classes))

@@ -6,7 +6,8 @@ from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_su
 
 from outdomain.classifiers.evaluation import mistakes
 from outdomain.classifiers.evaluation.choice import recommend
-from outdomain.classifiers.evaluation.leaderboard import metrics_table, read_study
+from outdomain.classifiers.evaluation.exports import metrics_table
+from outdomain.classifiers.evaluation.leaderboard import read_study
 from outdomain.classifiers.schemas import METRICS, PREDICTIONS
 from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import Split
@@ -67,9 +68,13 @@ def test_another_tasks_rows_are_checked_for_twins_and_unknown_labels(tmp_path):
     texts = sentences(32, seed=9) + held[:5] + [f"{text} again" for text in trained[:3]]
     builder.task("away", documents(texts, "abbc" * 10, parts=parts), Split(kind="given"))
     [board] = boards(builder.model("home", "m", skilled(1), test="away"))
-    assert (board.leaked, board.scored, board.unknown_labels) == (3, 20, {"c": 5})
-    assert board.entries["m"].figures["accuracy"].value == 0.75
-    assert board.baseline.value == 0.25  # 'a', the first of home's two equally common classes
+    assert (board.leaked, board.test_rows, board.unknown_labels) == (3, 20, {"c": 4})
+    figures = {row[0]: row[1:] for row in metrics_table([board]).select("metric", "value", "n").rows()}
+    assert (figures["accuracy"], figures["accuracy_with_leaks"]) == ((13 / 17, 17), (0.75, 20))
+    assert board.entries["m"].figures["accuracy"].value == pytest.approx(13 / 17)
+    assert board.baseline.value == pytest.approx(
+        5 / 17
+    )  # 'a', the first of home's two equally common classes
 
 
 def test_the_choice_follows_development_rows_whatever_the_test_labels(tmp_path):

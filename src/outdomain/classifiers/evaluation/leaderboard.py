@@ -1,7 +1,6 @@
 """A leaderboard: the models trained on one task, compared on one task's test rows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, stdev
@@ -9,14 +8,21 @@ from statistics import fmean, stdev
 import numpy as np
 import polars as pl
 
-from outdomain.classifiers import schemas
+from outdomain.classifiers.evaluation.held_out import HeldOut
 from outdomain.classifiers.evaluation.runs import Run, TaskResults, read_runs
 from outdomain.classifiers.evaluation.study import RunFiles, Study
-from outdomain.corpora.duplicates import families
 from outdomain.stats.comparisons import Ranking, against, beating, rank
 from outdomain.stats.intervals import Estimate, estimate
 from outdomain.stats.metrics import METRICS, Metric, Outcomes, value
-from outdomain.tables.text import fold as spelling
+
+
+def dev_accuracy(runs: list[Run]) -> float | None:
+    """The mean over folds of the mean over seeds."""
+    by_fold = defaultdict(list)
+    for run in runs:
+        if run.dev:
+            by_fold[run.files.fold].append(value(run.dev, "accuracy"))
+    return fmean(map(fmean, by_fold.values())) if by_fold else None
 
 
 @dataclass(frozen=True)
@@ -26,8 +32,21 @@ class Entry:
     name: str
     runs: list[Run]
     missing: int  # runs that did not finish
-    figures: dict[Metric, Estimate]
-    without_leaks: dict[Metric, Estimate]  # empty if no test row leaks, or all do
+    scored: list[Outcomes]  # each run's answers that count
+    views: dict[str, dict[Metric, Estimate]]  # as in `HeldOut.views`
+
+    @property
+    def figures(self) -> dict[Metric, Estimate]:
+        return self.views[""]
+
+    @property
+    def without_leaks(self) -> dict[Metric, Estimate]:
+        """Empty if no test row leaks, or all do."""
+        return self.views.get("_without_leaks", {})
+
+    @property
+    def with_leaks(self) -> dict[Metric, Estimate]:
+        return self.views.get("_with_leaks", self.figures)
 
     @property
     def method(self) -> str:
@@ -39,27 +58,24 @@ class Entry:
 
     @cached_property
     def collapsed(self) -> int:
-        """Runs that give one answer throughout. The baseline is meant to."""
-        return 0 if self.is_baseline else sum(run.test.collapsed for run in self.runs)
+        return sum(run.collapsed for run in self.runs)
 
     @property
     def spread(self) -> float | None:
         """The standard deviation of the runs' accuracies."""
-        return stdev(value(run.test, "accuracy") for run in self.runs) if len(self.runs) > 1 else None
+        return stdev(value(run, "accuracy") for run in self.scored) if len(self.runs) > 1 else None
 
     @cached_property
     def dev_accuracy(self) -> float | None:
-        by_fold = defaultdict(list)
-        for run in self.runs:
-            if run.dev:
-                by_fold[run.files.fold].append(value(run.dev, "accuracy"))
-        return fmean(map(fmean, by_fold.values())) if by_fold else None
+        return dev_accuracy(self.runs)
 
 
-class Leaderboard:
+class Leaderboard(HeldOut):
+    metric: Metric = "accuracy"  # what ranks and tests
+
     def __init__(self, trained: TaskResults, tested: TaskResults, listed: list[RunFiles]) -> None:
+        super().__init__(trained, tested)
         self.trained, self.tested = trained, tested
-        self.transfer = trained is not tested
         self.title = f"{trained.name} → {tested.name}" if self.transfer else trained.name
         self.published = trained.files.published.get(tested.name, {})
         ready = trained.ready and tested.ready
@@ -69,26 +85,16 @@ class Leaderboard:
         self.entries = {model: self._entry(model, runs) for model, runs in finished.items() if runs}
         self.missing = [model for model in self.expected if model not in self.entries]
 
-    @cached_property
-    def documents(self) -> pl.DataFrame:
-        """The tested task's documents, with its labels spelt as the training task spells them."""
-        known = {spelling(label): label for label in self.trained.documents["label"].unique()}
-        documents = self.tested.documents
-        labels = documents["label"].unique().to_list() if self.transfer else []
-        respelt = {label: known.get(spelling(label), label) for label in labels}
-        return documents.with_columns(pl.col("label").replace(respelt))
-
     def _entry(self, model: str, runs: list[Run]) -> Entry:
-        clean = [kept for run in runs if len((kept := self.unleaked(run)).truth)] if self.leaked else []
-        figures = self._figures([run.test for run in runs])
-        return Entry(model, runs, self.expected[model] - len(runs), figures, self._figures(clean))
-
-    def _figures(self, runs: list[Outcomes]) -> dict[Metric, Estimate]:
-        return {metric: estimate(runs, metric, self._units) for metric in METRICS} if runs else {}
-
-    @cached_property
-    def _units(self) -> int:
-        return int(self.documents["unit"].to_numpy().max()) + 1
+        answers = defaultdict(list)
+        for run in runs:
+            for ending, view in self.views(run.test).items():
+                answers[ending].append(view)
+        views = {
+            ending: {metric: estimate(own, metric, self.units) for metric in METRICS}
+            for ending, own in answers.items()
+        }
+        return Entry(model, runs, self.expected[model] - len(runs), answers[""], views)
 
     @cached_property
     def folds(self) -> dict[int, Run]:
@@ -96,35 +102,19 @@ class Leaderboard:
         return {run.files.fold: run for run in self.runs}
 
     @cached_property
-    def _leaks(self) -> dict[int, np.ndarray]:
-        """For each fold, whether each of the tested task's documents has a twin that the model has seen."""
-        documents = self.documents
-        if not self.transfer:
-            leaked = {fold: self.tested.rows_where(fold, pl.col("leaked")) for fold in self.folds}
-            return {fold: np.isin(documents["row"], rows) for fold, rows in leaked.items()}
-        family = families(pl.concat([documents["text"], self.trained.documents["text"]]))
-        own, other = np.split(family, [len(documents)])
-        seen = pl.col("part").is_in(["train", "dev"])
-        return {fold: np.isin(own, other[self.trained.rows_where(fold, seen)]) for fold in self.folds}
-
-    def unleaked(self, run: Run) -> Outcomes:
-        return run.test.where(~self._leaks[run.files.fold][run.rows[run.is_test]])
-
-    @cached_property
-    def scored(self) -> int:
-        """Test rows, added up over the folds."""
-        return sum(len(run.test.truth) for run in self.folds.values())
+    def test_rows(self) -> int:
+        """Leaked or not, added up over the folds."""
+        return sum(len(run.test.rows) for run in self.folds.values())
 
     @cached_property
     def leaked(self) -> int:
-        return self.scored - sum(len(self.unleaked(run).truth) for run in self.folds.values())
+        return self.test_rows - sum(len(self.unleaked(run.test).rows) for run in self.folds.values())
 
     @cached_property
     def test_documents(self) -> pl.DataFrame:
-        """Each document that is tested in some fold, once."""
-        return self.documents[
-            np.unique(np.concatenate([run.rows[run.is_test] for run in self.folds.values()]))
-        ]
+        """Each document that is scored in some fold, once."""
+        rows = np.concatenate([self.scored(run.test).rows for run in self.folds.values()])
+        return self.documents[np.unique(rows)]
 
     @cached_property
     def _trained_classes(self) -> dict[int, Counter[str]]:
@@ -140,27 +130,29 @@ class Leaderboard:
 
     @cached_property
     def baseline(self) -> Estimate:
-        """The accuracy of always answering the class that is most common in training."""
+        """The figure of always answering the class that is most common in training."""
         guesses = []
         for fold, run in self.folds.items():
             common = self._trained_classes[fold].most_common(1)[0][0]
             answer = self.classes.index(common) if common in self.classes else len(self.classes)
-            guesses.append(replace(run.test, seed=0, predicted=np.full_like(run.test.truth, answer)))
-        return estimate(guesses, "accuracy", self._units)
+            guesses.append(
+                self.scored(replace(run.test, seed=0, predicted=np.full_like(run.test.truth, answer)))
+            )
+        return estimate(guesses, self.metric, self.units)
 
     @cached_property
     def ranking(self) -> Ranking:
-        ranking = rank({name: entry.figures["accuracy"] for name, entry in self.entries.items()})
-        if ranking.leader in self._learners:
+        ranking = rank({name: entry.figures[self.metric] for name, entry in self.entries.items()})
+        if ranking.leader in self.learners:
             # One test decides whether the leader beats the majority class, or the verdict could say both.
-            p = against(self._learners, self.baseline)[ranking.leader]
-            ranking.p_values.update(dict.fromkeys(self.entries.keys() - self._learners.keys(), p))
+            p = against(self.learners, self.baseline)[ranking.leader]
+            ranking.p_values.update(dict.fromkeys(self.entries.keys() - self.learners.keys(), p))
         return ranking
 
     @cached_property
-    def _learners(self) -> dict[str, Estimate]:
+    def learners(self) -> dict[str, Estimate]:
         entries = self.entries.items()
-        return {name: entry.figures["accuracy"] for name, entry in entries if not entry.is_baseline}
+        return {name: entry.figures[self.metric] for name, entry in entries if not entry.is_baseline}
 
     @property
     def ranked(self) -> list[Entry]:
@@ -168,24 +160,8 @@ class Leaderboard:
 
     @cached_property
     def no_better_than_baseline(self) -> list[str]:
-        better = beating(self._learners, self.baseline)
-        return [name for name in self.ranking.order if name in self._learners and name not in better]
-
-    def metrics(self) -> Iterator[tuple[str, str, str, int, int, str, float, int]]:
-        """Rows of `METRICS`."""
-        for entry in self.entries.values():
-            for run in entry.runs:
-                key = (self.trained.name, self.tested.name, entry.name, run.files.seed, run.files.fold)
-                views = {"": run.test, **({"_without_leaks": self.unleaked(run)} if self.leaked else {})}
-                for suffix, outcomes in views.items():
-                    for metric in METRICS if len(outcomes.truth) else ():
-                        yield *key, metric + suffix, value(outcomes, metric), len(outcomes.truth)
-                yield (
-                    *key,
-                    "collapsed",
-                    float(run.test.collapsed and not entry.is_baseline),
-                    len(run.test.truth),
-                )
+        better = beating(self.learners, self.baseline)
+        return [name for name in self.ranking.order if name in self.learners and name not in better]
 
 
 def read_study(study: Study) -> tuple[list[TaskResults], list[Leaderboard]]:
@@ -198,7 +174,3 @@ def read_study(study: Study) -> tuple[list[TaskResults], list[Leaderboard]]:
     return list(tasks.values()), [
         Leaderboard(tasks[task], tasks[test], listed[task, test]) for task, test in pairs
     ]
-
-
-def metrics_table(boards: list[Leaderboard]) -> pl.DataFrame:
-    return pl.DataFrame([row for board in boards for row in board.metrics()], schemas.METRICS, orient="row")

@@ -2,18 +2,20 @@
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from outdomain.classifiers.evaluation.choice import by_development
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.stats.metrics import confusions
 
 _JUDGES = 3
+_KEPT = 10  # of each row's probabilities, the highest: memory must not grow with the classes
 
 
-def confusion_matrix(board: Leaderboard, entry: Entry) -> np.ndarray:
+def confusion_matrix(board: Leaderboard, entry: Entry) -> sparse.csr_array:
     """(truth, predicted) rows: the mean over seeds, added up over folds."""
-    folds = [[run.test for run in entry.runs if run.files.fold == fold] for fold in board.folds]
-    return np.sum([confusions(runs, len(board.classes)) / len(runs) for runs in folds if runs], axis=0)
+    folds = [[run for run in entry.scored if run.fold == fold] for fold in board.folds]
+    return sum(confusions(runs, len(board.classes)) / len(runs) for runs in folds if runs)
 
 
 def per_class(board: Leaderboard, entry: Entry) -> pl.DataFrame:
@@ -32,21 +34,26 @@ def per_class(board: Leaderboard, entry: Entry) -> pl.DataFrame:
     return figures.fill_nan(None).drop_nulls("f1")
 
 
-def _mean_scores(board: Leaderboard, entry: Entry, rows: np.ndarray, with_dev: bool) -> np.ndarray:
-    """The mean probabilities for the sorted `rows`, over the runs that held each out; 0 if none did."""
-    total, count = np.zeros((len(rows), len(board.classes)), np.float32), np.zeros(len(rows), np.float32)
+def _mean_scores(board: Leaderboard, entry: Entry, with_dev: bool) -> sparse.csr_array:
+    """Each document's mean probabilities, over the runs that held it out; 0 if none did."""
+    shape, kept = (len(board.documents), len(board.classes)), min(_KEPT, len(board.classes))
+    total, count = sparse.csr_array(shape, dtype=np.float32), np.zeros(shape[0], np.float32)
     for run in entry.runs:
-        lines = (run.is_test | with_dev) & np.isin(run.rows, rows)
-        places = np.searchsorted(rows, run.rows[lines])
-        total[places] += run.scores(board.classes)[lines]
-        count[places] += 1
-    return total / np.maximum(count, 1)[:, None]
+        highest = []
+        for _, scores in run.scores(board.classes):
+            top = np.argpartition(scores, -kept, axis=1)[:, -kept:].copy()
+            highest.append((top, np.take_along_axis(scores, top, axis=1)))
+        lines = run.is_test | with_dev
+        columns, values = (np.concatenate(part)[lines].ravel() for part in zip(*highest, strict=True))
+        total += sparse.csr_array((values, (run.rows[lines].repeat(kept), columns)), shape)
+        count[run.rows[lines]] += 1
+    return sparse.diags_array(1 / np.maximum(count, 1)) @ total
 
 
-def _answers(board: Leaderboard, rows: np.ndarray, scores: np.ndarray) -> pl.DataFrame:
+def _answers(board: Leaderboard, rows: np.ndarray, scores: sparse.csr_array) -> pl.DataFrame:
     answered = pl.Series(board.classes).gather(scores.argmax(axis=1))
     documents = board.documents[rows].select("place", "text", "label")
-    return documents.with_columns(predicted=answered, confidence=scores.max(axis=1).astype(np.float64))
+    return documents.with_columns(predicted=answered, confidence=scores.max(axis=1).toarray().astype(float))
 
 
 def _surest_wrong(answers: pl.DataFrame) -> pl.DataFrame:
@@ -57,7 +64,7 @@ def _surest_wrong(answers: pl.DataFrame) -> pl.DataFrame:
 def confident_errors(board: Leaderboard, entry: Entry) -> pl.DataFrame:
     """The test rows that a model gets wrong, surest first."""
     rows = board.test_documents["row"].to_numpy()
-    return _surest_wrong(_answers(board, rows, _mean_scores(board, entry, rows, with_dev=False)))
+    return _surest_wrong(_answers(board, rows, _mean_scores(board, entry, with_dev=False)[rows]))
 
 
 def doubtful_labels(board: Leaderboard) -> tuple[list[str], pl.DataFrame]:
@@ -71,14 +78,11 @@ def doubtful_labels(board: Leaderboard) -> tuple[list[str], pl.DataFrame]:
     if not judges:
         return [], pl.DataFrame()
     rows = np.unique(np.concatenate([run.rows for run in judges[0].runs]))
-    mean, votes = np.zeros((len(rows), len(board.classes)), np.float32), []
-    for entry in judges:
-        scores = _mean_scores(board, entry, rows, with_dev=True)
-        mean += scores / len(judges)
-        votes.append(scores.argmax(axis=1))
+    scores = [_mean_scores(board, entry, with_dev=True)[rows] for entry in judges]
+    mean, votes = sum(scores) / len(judges), [own.argmax(axis=1) for own in scores]
     answers = _answers(board, rows, mean)
     truth = answers["label"].cast(pl.Enum(board.classes)).to_physical().to_numpy()
     own = np.bincount(truth, mean[np.arange(len(rows)), truth], len(board.classes))
     needed = own / np.maximum(np.bincount(truth, minlength=len(board.classes)), 1)
-    sure = (np.array(votes) == votes[0]).all(axis=0) & (mean.max(axis=1) >= needed[votes[0]])
+    sure = (np.array(votes) == votes[0]).all(axis=0) & (answers["confidence"].to_numpy() >= needed[votes[0]])
     return [entry.name for entry in judges], _surest_wrong(answers.filter(sure))

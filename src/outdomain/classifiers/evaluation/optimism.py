@@ -1,4 +1,7 @@
-"""The optimism gap: how much better one cheap model looks under a shuffled split than under an honest one."""
+"""The optimism gap: how much better one cheap model looks once an honest split's rows are shuffled.
+
+Rows change places only within their class, so the two splits have as many rows of each class on each side.
+"""
 
 import warnings
 from contextlib import suppress
@@ -14,8 +17,12 @@ from outdomain.errors import OutdomainError
 from outdomain.stats.intervals import Estimate, estimate
 from outdomain.stats.metrics import Metric, Outcomes
 
+Sides = list[tuple[np.ndarray, np.ndarray]]  # each fold's training and test rows
+
 _METRICS: tuple[Metric, ...] = ("accuracy", "balanced_accuracy")
 _MOST_TRAINED = 50_000
+_MOST_FOLDS = 5
+_MOST_WEIGHTS = 2**23  # the SVM holds one for each class and column
 _CLEAR_DROP = 0.03
 
 
@@ -27,11 +34,18 @@ class Bounded(BaseModel):
     high: float
 
 
+class Gap(BaseModel):
+    """The cheap model's figure under a split, under that split shuffled, and the second less the first."""
+
+    honest: Bounded
+    shuffled: Bounded
+    gap: Bounded
+
+
 class Optimism(BaseModel):
-    scores: dict[str, dict[str, Bounded]]  # kind of split -> metric -> the cheap model's figure
-    honest: str | None  # the kind that shuffling is compared with; None if the data allows no other
-    gap: dict[str, Bounded]  # metric -> shuffled less honest
-    stricter: str | None = None  # a kind under which the model does clearly worse than under the honest one
+    gaps: dict[str, dict[str, Gap]]  # kind of split -> metric
+    honest: str | None  # the kind that the gap is given for; None if no kind keeps any rows together
+    stricter: str | None = None  # a kind whose gap is clearly larger
 
 
 def optimism_gap(documents: pl.DataFrame, split: pl.DataFrame, settings: Split) -> Optimism:
@@ -39,82 +53,105 @@ def optimism_gap(documents: pl.DataFrame, split: pl.DataFrame, settings: Split) 
 
     A task that is itself shuffled is compared with the parts that its data names, or else a grouped split.
     """
-    draws = int(np.clip(_MOST_TRAINED // len(documents), 1, 5))
-    first = split.filter(pl.col("fold") == 0)
-    like = {"test_share": (first["part"] == "test").mean(), "seed": settings.seed}
-    splits = {str(settings.kind): split.filter(pl.col("fold") < draws)}
-    for kind in _rivals(documents, settings):
-        repeats = draws if draws > 1 and kind in ("grouped", "shuffled") else None
-        with suppress(OutdomainError):  # the data does not allow that kind
-            splits[kind] = split_documents(
-                documents, Split.model_validate({**like, "kind": kind, "repeats": repeats})
-            )
-
-    rows = documents.select("id").with_row_index("row")
+    rows, first = documents.select("id").with_row_index("row"), split.filter(pl.col("fold") == 0)
     units = codes(rows.join(first, on="id", maintain_order="left")["unit"])
-    model = _CheapModel(documents, units)
-    estimates = {}
-    for kind, parts in splits.items():
-        runs = [
-            model.score(fold) for fold in parts.join(rows, on="id").sort("fold", "row").partition_by("fold")
-        ]
-        estimates[kind] = {metric: estimate(runs, metric, units.max() + 1) for metric in _METRICS}
+    draws = int(np.clip(_MOST_TRAINED // len(documents), 1, _MOST_FOLDS))
+    like = {"test_share": (first["part"] == "test").mean(), "seed": settings.seed}
+    model, kinds = _CheapModel(documents), _kinds(documents, settings)
+    if units.max() + 1 == len(documents) and "grouped" in kinds:
+        kinds.remove("grouped")  # with no groups and no twins, it is a shuffled split already
+    found: dict[str, dict[str, tuple[Estimate, Estimate]]] = {}
+    for kind in kinds:
+        with suppress(OutdomainError):  # the data does not allow that kind
+            own = kind == settings.kind
+            repeats = draws if draws > 1 and kind == "grouped" else None
+            plan = settings if own else Split.model_validate({**like, "kind": kind, "repeats": repeats})
+            parts = split if own else split_documents(documents, plan)
+            found[kind] = model.compare(_sides(parts.join(rows, on="id"), plan, draws), units)
 
-    honest = next((kind for kind in estimates if kind != "shuffled" and "shuffled" in estimates), None)
-    gaps = {m: estimates["shuffled"][m] - estimates[honest][m] for m in _METRICS} if honest else {}
-    others = [kind for kind in estimates if honest and kind not in ("shuffled", honest)]
-    drops = {kind: estimates[str(honest)]["accuracy"] - estimates[kind]["accuracy"] for kind in others}
+    candidates = ("given", "grouped") if settings.kind == "shuffled" else (settings.kind,)
+    honest = next((kind for kind in candidates if kind in found), None)
+    gaps = {kind: figures["accuracy"][1] - figures["accuracy"][0] for kind, figures in found.items()}
+    beyond = {kind: gap - gaps[honest] if honest else gap for kind, gap in gaps.items() if kind != honest}
     return Optimism(
-        scores={
-            kind: {metric: _bounded(found, found.interval()) for metric, found in by_metric.items()}
-            for kind, by_metric in estimates.items()
-        },
+        gaps={kind: {metric: _gap(*pair) for metric, pair in pairs.items()} for kind, pairs in found.items()},
         honest=honest,
-        gap={metric: _bounded(gap, gap.gap_interval()) for metric, gap in gaps.items()},
-        stricter=next((kind for kind, drop in drops.items() if drop.gap_interval()[0] > _CLEAR_DROP), None),
+        stricter=next((kind for kind, gap in beyond.items() if gap.gap_interval()[0] > _CLEAR_DROP), None),
     )
 
 
-def _rivals(documents: pl.DataFrame, settings: Split) -> list[str]:
-    """The other kinds of split to try, the most honest first."""
+def _kinds(documents: pl.DataFrame, settings: Split) -> list[str]:
+    """The kinds of split to try."""
     if settings.kind in ("given", "ordered"):
-        return ["shuffled"]
-    kinds = ["grouped" if settings.kind == "shuffled" else "shuffled"]
+        return [settings.kind]
     if documents["part"].is_not_null().all():
-        return ["given", *kinds]
+        return ["grouped", "given"]
     # With no groups, the order of the rows is the only trace of pages, authors or time.
-    return [*kinds, "ordered"] if documents["group"].is_null().all() else kinds
+    return ["grouped", "ordered"] if documents["group"].is_null().all() else ["grouped"]
 
 
-def _bounded(found: Estimate, interval: tuple[float, float]) -> Bounded:
-    return Bounded(value=found.value, low=interval[0], high=interval[1])
+def _sides(split: pl.DataFrame, settings: Split, draws: int) -> Sides:
+    """Grouped folds are merged into a few, so that every group is still tested. Others are just cut short."""
+    if settings.folds and settings.kind == "grouped":
+        split = split.with_columns(pl.col("fold") % _MOST_FOLDS)
+    else:
+        split = split.filter(pl.col("fold") < draws)
+    sides = split.group_by("fold", "row").agg(
+        train=pl.col("part").is_in(["train", "dev"]).all(), test=(pl.col("part") == "test").any()
+    )
+    return [
+        (fold.filter("train")["row"].to_numpy(), fold.filter("test")["row"].to_numpy())
+        for fold in sides.sort("fold", "row").partition_by("fold")
+    ]
+
+
+def _gap(honest: Estimate, shuffled: Estimate) -> Gap:
+    def bounded(found: Estimate, interval: tuple[float, float]) -> Bounded:
+        return Bounded(value=found.value, low=interval[0], high=interval[1])
+
+    gap = shuffled - honest
+    return Gap(
+        honest=bounded(honest, honest.interval()),
+        shuffled=bounded(shuffled, shuffled.interval()),
+        gap=bounded(gap, gap.gap_interval()),
+    )
 
 
 class _CheapModel:
-    def __init__(self, documents: pl.DataFrame, units: np.ndarray) -> None:
+    def __init__(self, documents: pl.DataFrame) -> None:
         from sklearn.feature_extraction.text import HashingVectorizer
 
-        self.labels, self.units = codes(documents["label"]), units
-        # Fewer columns for very many classes: the SVM holds a dense weight for each pair of the two.
-        columns = min(2**18, 2**25 // (int(self.labels.max()) + 1))
+        self.labels = codes(documents["label"])
+        columns = min(2**18, _MOST_WEIGHTS // (int(self.labels.max()) + 1))
         hasher = HashingVectorizer(token_pattern=r"\w+", n_features=columns, alternate_sign=False, norm=None)
         self.counts = hasher.transform(documents["text"])
 
-    def score(self, fold: pl.DataFrame) -> Outcomes:
+    def compare(self, sides: Sides, units: np.ndarray) -> dict[str, tuple[Estimate, Estimate]]:
+        """Each metric under the split, and with each row's place taken by a random one of its class."""
+        random, stand_in = np.random.default_rng(0), np.empty(len(self.labels), int)
+        stand_in[np.argsort(self.labels, kind="stable")] = np.lexsort(
+            (random.random(len(units)), self.labels)
+        )
+        honest, shuffled = [], []
+        for fold, (train, test) in enumerate(sides):
+            train = random.permutation(train)
+            one_of_each = train[np.unique(self.labels[train], return_index=True)[1]]
+            train = np.union1d(train[: min(_MOST_TRAINED, 2 * _MOST_TRAINED // len(sides))], one_of_each)
+            honest.append(self._score(fold, train, test))
+            shuffled.append(self._score(fold, stand_in[train], stand_in[test]))
+        return {m: (estimate(honest, m, units), estimate(shuffled, m, units)) for m in _METRICS}
+
+    def _score(self, fold: int, train: np.ndarray, test: np.ndarray) -> Outcomes:
         from sklearn.feature_extraction.text import TfidfTransformer
         from sklearn.pipeline import make_pipeline
         from sklearn.svm import LinearSVC
 
-        train, test = (fold.filter(pl.col("part") == part)["row"].to_numpy() for part in ("train", "test"))
-        shuffled = np.random.default_rng(0).permutation(train)
-        one_of_each = shuffled[np.unique(self.labels[shuffled], return_index=True)[1]]
-        train = np.union1d(shuffled[:_MOST_TRAINED], one_of_each)
+        if len(classes := np.unique(self.labels[train])) < 2:  # merged folds can leave so few
+            return Outcomes(0, fold, self.labels[test], np.resize(classes, len(test)), test)
         svm = LinearSVC(dual=True, tol=0.1, max_iter=50, random_state=0)
         with warnings.catch_warnings(action="ignore"):  # a rough fit serves
             model = make_pipeline(TfidfTransformer(sublinear_tf=True), svm).fit(
                 self.counts[train], self.labels[train]
             )
-        predicted = np.concatenate(
-            [model.predict(self.counts[test[i : i + 5000]]) for i in range(0, len(test), 5000)]
-        )
-        return Outcomes(0, fold["fold"][0], self.labels[test], predicted, self.units[test])
+        predicted = [model.predict(self.counts[test[i : i + 2000]]) for i in range(0, len(test), 2000)]
+        return Outcomes(0, fold, self.labels[test], np.concatenate(predicted), test)

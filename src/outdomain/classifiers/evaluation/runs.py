@@ -1,11 +1,13 @@
 """A study's artifacts, read back. A file that a failed job did not write is None, or is left out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow.parquet as pq
 
 from outdomain.classifiers.card import Card
 from outdomain.classifiers.evaluation.optimism import Optimism
@@ -18,29 +20,45 @@ from outdomain.corpora.findings import CorpusFindings
 from outdomain.stats.metrics import Outcomes
 from outdomain.tables import parquet
 
+_SCORES = 500_000  # held at a time
 
-class TaskResults:
-    """A task's files. `documents` and `split` may be read only if it is `ready`."""
 
-    def __init__(self, name: str, files: TaskFiles) -> None:
-        self.name, self.files, self.settings = name, files, files.settings
-        self.ready = files.documents.exists() and files.split.exists()
+class TaskRows:
+    """A task's documents and its split."""
+
+    def __init__(self, documents: Path, split: Path) -> None:
+        self._documents, self._split = documents, split
 
     @cached_property
     def split(self) -> pl.DataFrame:
-        """With each document's position, as `row`."""
-        rows = parquet.read(self.files.documents, ["id"]).with_row_index("row")
-        return parquet.read(self.files.split).join(rows, on="id", maintain_order="left")
+        """With each document's position, as `row`, in place of its id."""
+        rows = parquet.read(self._documents, ["id"]).with_row_index("row")
+        split = parquet.read(self._split, ["id", "fold", "part", "leaked"])
+        return split.join(rows, on="id", maintain_order="left").drop("id")
 
     @cached_property
     def documents(self) -> pl.DataFrame:
         """With each one's position, as `row`, and the number of its `unit`."""
-        units = self.split.filter(pl.col("fold") == 0).sort("row")["unit"]
-        documents = parquet.read(self.files.documents, ["id", "text", "label", "place"])
-        return documents.with_row_index("row").with_columns(unit=codes(units))
+        documents = parquet.read(self._documents, ["id", "text", "label", "group", "place"])
+        units = parquet.read(self._split, ["id", "fold", "unit"]).filter(fold=0).drop("fold")
+        documents = documents.join(units, on="id", maintain_order="left").with_row_index("row")
+        return documents.with_columns(unit=codes(documents["unit"]))
 
     def rows_where(self, fold: int, chosen: pl.Expr) -> np.ndarray:
         return self.split.filter(pl.col("fold") == fold, chosen)["row"].to_numpy()
+
+
+class TaskResults(TaskRows):
+    """All of a task's files. `documents` and `split` may be read only if it is `ready`."""
+
+    def __init__(self, name: str, files: TaskFiles) -> None:
+        super().__init__(files.documents, files.split)
+        self.name, self.files, self.settings = name, files, files.settings
+        self.ready = files.documents.exists() and files.split.exists()
+
+    @cached_property
+    def has_groups(self) -> bool:
+        return self.ready and self.documents["group"].is_not_null().any()
 
     @cached_property
     def audit(self) -> Audit | None:
@@ -68,21 +86,33 @@ class Run:
     truncated: int  # test texts longer than the model reads
     rows: np.ndarray  # each line of the predictions, as a position in the tested task's documents
     is_test: np.ndarray  # the other lines are development rows
-    test: Outcomes
+    test: Outcomes  # on every test row, leaked or not
     dev: Outcomes | None
 
     @cached_property
     def settings(self) -> Kind:
         return LEARNER.validate_python(self.card.settings)
 
-    def scores(self, classes: Sequence[str]) -> np.ndarray:
-        """Probabilities, a row for each of `rows`, with 0 for a class that the model does not know."""
-        lists = parquet.read(self.files.predictions, ["scores"])["scores"]
+    @cached_property
+    def collapsed(self) -> bool:
+        """Whether it gives one answer throughout. The baseline is meant to."""
+        return self.test.collapsed and not self.settings.is_baseline
+
+    def scores(self, classes: Sequence[str]) -> Iterator[tuple[slice, np.ndarray]]:
+        """Some lines at a time, with their probabilities: 0 for a class that the model does not know."""
         position = {name: column for column, name in enumerate(classes)}
-        scores = np.zeros((len(lists), len(classes)), np.float32)
-        own = [position[name] for name in self.card.classes]
-        scores[:, own] = lists.list.to_array(len(own)).to_numpy()
-        return scores
+        own, start = [position[name] for name in self.card.classes], 0
+        for lines in self.batches(["scores"]):
+            scores = np.zeros((len(lines), len(classes)), np.float32)
+            scores[:, own] = lines["scores"].list.to_array(len(own)).to_numpy()
+            yield slice(start, start := start + len(lines)), scores
+
+    def batches(self, columns: list[str]) -> Iterator[pl.DataFrame]:
+        """The predictions in pieces, since they hold a score for each row and class."""
+        with self.files.predictions.open("rb") as file:
+            reader = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+            for batch in reader.iter_batches(max(1, _SCORES // len(self.card.classes)), columns=columns):
+                yield pl.DataFrame(batch)
 
 
 def read_runs(listed: Sequence[RunFiles], documents: pl.DataFrame) -> tuple[list[str], list[Run]]:
@@ -93,7 +123,6 @@ def read_runs(listed: Sequence[RunFiles], documents: pl.DataFrame) -> tuple[list
     classes = sorted({*documents["label"].unique(), *(name for card in cards for name in card.classes)})
     numbered = pl.Enum(classes)
     truth = documents["label"].cast(numbered).to_physical().to_numpy().astype(np.int32)
-    units = documents["unit"].to_numpy().astype(np.int32)
 
     runs, ids, rows = [], pl.Series(dtype=pl.String), np.zeros(0, np.uint32)
     for files, entry, card in sorted(zip(present, metadata, cards, strict=True), key=lambda run: run[0].fold):
@@ -103,7 +132,7 @@ def read_runs(listed: Sequence[RunFiles], documents: pl.DataFrame) -> tuple[list
             rows = ids.replace_strict(documents["id"], documents["row"]).to_numpy()
         predicted = lines["predicted"].cast(numbered).to_physical().to_numpy().astype(np.int32)
         is_test = (lines["part"] == "test").to_numpy()
-        answers = Outcomes(files.seed, files.fold, truth[rows], predicted, units[rows])
+        answers = Outcomes(files.seed, files.fold, truth[rows], predicted, rows)
         dev = None if is_test.all() else answers.where(~is_test)
         seconds, truncated = float(entry.get("seconds", 0)), int(entry.get("truncated", 0))
         runs.append(Run(files, card, seconds, truncated, rows, is_test, answers.where(is_test), dev))

@@ -9,7 +9,7 @@ import polars as pl
 from outdomain.classifiers.evaluation.runs import TaskResults
 from outdomain.classifiers.report import plots
 from outdomain.classifiers.report.diagnostics import LONGEST_QUOTE
-from outdomain.classifiers.report.verdicts import split_name
+from outdomain.classifiers.report.splits import kind_name, split_name
 from outdomain.corpora.audit_findings import Audit
 from outdomain.report.parts import Block, Figure, Note, Section, Table, percent, table_of
 from outdomain.wording import series
@@ -26,32 +26,31 @@ def _optimism(tasks: list[TaskResults]) -> Iterator[Block]:
     if missing := [task.name for task in tasks if not task.optimism]:
         yield Note(f"The optimism gap is missing for {series(missing, 50)}.", "warning")
     if alone := [task.name for task in tasks if task.optimism and not task.optimism.honest]:
-        yield Note(
-            f"There is no optimism gap for {series(alone, 50)}: the data allows only one kind of split."
-        )
-    found = {task.name: task.optimism for task in tasks if task.optimism and task.optimism.honest}
+        yield Note(f"There is no optimism gap for {series(alone, 50)}: no groups or twins could be held out.")
+    found = {task: task.optimism for task in tasks if task.optimism and task.optimism.honest}
     if not found:
         return
     caption = (
-        "One cheap model (TF-IDF with a linear SVM), with rows dealt at random and with the honest split. "
-        "The gap is what a careless split would add. Rows tied in ways that the data does not name, such as "
-        "a shared author with no group column, inflate both figures."
+        "One cheap model (TF-IDF with a linear SVM), under the honest split and with its rows shuffled "
+        "within each class, so that both sides keep their size. The gap is what a careless split would add. "
+        "Rows tied in ways that the data does not name, such as by a shared author, inflate both figures."
     )
     size = (7.5, 1.2 + 0.42 * len(found))
-    yield Figure("optimism", "The optimism gap", partial(plots.optimism, found=found), caption, size)
+    named = {f"{plots.clipped(t.name, 40)} ({kind_name(t, str(o.honest))})": o for t, o in found.items()}
+    yield Figure("optimism", "The optimism gap", partial(plots.optimism, found=named), caption, size)
     rows = [
         {
-            "Task": task,
+            "Task": task.name,
             "Metric": metric.replace("_", " "),
-            "Honest split": optimism.honest,
-            "Shuffled": percent(optimism.scores["shuffled"][metric].value),
-            "Honest": percent(optimism.scores[str(optimism.honest)][metric].value),
-            "Gap": percent(gap.value),
-            "Low": percent(gap.low),
-            "High": percent(gap.high),
+            "Honest split": kind_name(task, str(optimism.honest)),
+            "Shuffled": percent(figures.shuffled.value),
+            "Honest": percent(figures.honest.value),
+            "Gap": percent(figures.gap.value),
+            "Low": percent(figures.gap.low),
+            "High": percent(figures.gap.high),
         }
         for task, optimism in found.items()
-        for metric, gap in optimism.gap.items()
+        for metric, figures in optimism.gaps[str(optimism.honest)].items()
     ]
     caption = "In per cent. Low and high bound the gap's 95% interval."
     yield Table("optimism", "The optimism gap in figures", table_of(rows), caption, digits=1)

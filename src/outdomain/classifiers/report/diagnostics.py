@@ -20,7 +20,7 @@ LONGEST_QUOTE = 300
 def confusion(board: Leaderboard, entry: Entry) -> Iterator[Block]:
     matrix = mistakes.confusion_matrix(board, entry)
     present = np.flatnonzero(matrix.sum(axis=0) + matrix.sum(axis=1))
-    matrix, classes = matrix[np.ix_(present, present)], [board.classes[number] for number in present]
+    matrix, classes = matrix[present][:, present], [board.classes[number] for number in present]
     name, counts = f"{stem(board)}-confusion", "Test rows, as a mean over seeds and a sum over folds."
     if len(classes) <= plots.FEW_CLASSES:
         side, longest = 0.45 * len(classes) + 1.3, min(24, max(map(len, classes)))
@@ -38,13 +38,13 @@ def confusion(board: Leaderboard, entry: Entry) -> Iterator[Block]:
     title = f"Confusions of {flagged(entry)}: {board.title}"
     yield Figure(name, title, partial(draw, matrix=matrix, classes=classes), caption, size)
 
-    truth, predicted = np.nonzero(matrix - np.diag(matrix.diagonal()))
+    truth, predicted, rows = plots.errors_of(matrix)
     pairs = pl.DataFrame(
         {
             "True class": pl.Series(classes).gather(truth),
             "Predicted": pl.Series(classes).gather(predicted),
-            "Rows": matrix[truth, predicted],
-            "% of the class": 100 * matrix[truth, predicted] / matrix.sum(axis=1)[truth],
+            "Rows": rows,
+            "% of the class": 100 * rows / matrix.sum(axis=1)[truth],
         }
     ).sort("Rows", descending=True, maintain_order=True)
     if len(classes) > 2 and len(pairs):

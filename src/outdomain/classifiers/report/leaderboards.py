@@ -85,7 +85,7 @@ def _beside_paper(board: Leaderboard) -> Table:
     for model, published in board.published.items():
         row: dict[str, object] = {"Model": model, "Paper": percent(published)}
         if entry := board.entries.get(model):
-            ours = entry.figures["accuracy"]
+            ours = entry.with_leaks["accuracy"]  # a paper counts every test row
             low, high = ours.interval()
             row |= {
                 "Model": flagged(entry),
@@ -116,7 +116,7 @@ def _with_and_without_leaks(board: Leaderboard) -> Table:
         for metric, name in _NAMES.items():
             clean = entry.without_leaks.get(metric)
             row |= {
-                name: percent(entry.figures[metric].value),
+                name: percent(entry.with_leaks[metric].value),
                 f"{name}, without": percent(clean.value if clean else None),
             }
         rows.append(row)
@@ -124,7 +124,7 @@ def _with_and_without_leaks(board: Leaderboard) -> Table:
         f"{stem(board)}-leaks",
         f"With and without the leaked rows: {board.title}",
         table_of(rows),
-        f"In per cent. {board.leaked:,} of {board.scored:,} test rows have a twin in training.",
+        f"In per cent. {board.leaked:,} of {board.test_rows:,} test rows have a twin in training.",
         digits=1,
         folded=True,
     )
@@ -134,9 +134,8 @@ def _all_figures(board: Leaderboard) -> Table:
     rows, leader = [], board.ranked[0]
     for entry in board.ranked:
         figures = {name: entry.figures[metric] for metric, name in _NAMES.items()}
-        figures |= {
-            f"{_NAMES[metric]}, without leaks": found for metric, found in entry.without_leaks.items()
-        }
+        other, which = (entry.with_leaks, "with") if board.transfer else (entry.without_leaks, "without")
+        figures |= {f"{_NAMES[metric]}, {which} leaks": other[metric] for metric in other if board.leaked}
         bounded = {name: (found.value, *found.interval()) for name, found in figures.items()}
         if entry is not leader:
             gap = entry.figures["accuracy"] - leader.figures["accuracy"]

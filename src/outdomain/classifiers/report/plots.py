@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import NullLocator
+from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
@@ -55,10 +56,11 @@ def intervals(canvas: Canvas, board: Leaderboard) -> None:
     for is_level, colour, label in ((True, BLUE, "Leader, or within noise of it"), (False, GREY, "Behind")):
         chosen = {y: e.figures["accuracy"] for y, e in enumerate(entries) if (e.name in level) == is_level}
         _ranges(axes, {y: (found.value, *found.interval()) for y, found in chosen.items()}, colour, label)
-    clean = {y: e.without_leaks["accuracy"].value for y, e in enumerate(entries) if e.without_leaks}
+    other = [e.with_leaks if board.transfer and board.leaked else e.without_leaks for e in entries]
+    leaks = {y: figures["accuracy"].value for y, figures in enumerate(other) if figures}
     papers = {y: board.published[e.name] for y, e in enumerate(entries) if e.name in board.published}
     for marks, shape, colour, label in (
-        (clean, "|", GREEN, "Without leaked rows"),
+        (leaks, "|", GREEN, "With leaked rows" if board.transfer else "Without leaked rows"),
         (papers, "D", ORANGE, "Paper"),
     ):
         if marks:
@@ -81,11 +83,13 @@ def intervals(canvas: Canvas, board: Leaderboard) -> None:
 
 def optimism(canvas: Canvas, found: Mapping[str, Optimism]) -> None:
     axes = canvas.subplots()
-    for shift, colour, label in ((-0.13, ORANGE, "Shuffled split"), (0.13, BLUE, "Honest split")):
-        kinds = ["shuffled" if shift < 0 else str(gap.honest) for gap in found.values()]
-        figures = [gap.scores[kind]["accuracy"] for gap, kind in zip(found.values(), kinds, strict=True)]
+    gaps = [each.gaps[str(each.honest)]["accuracy"] for each in found.values()]
+    for shift, colour, label, figures in (
+        (-0.13, ORANGE, "Shuffled split", [gap.shuffled for gap in gaps]),
+        (0.13, BLUE, "Honest split", [gap.honest for gap in gaps]),
+    ):
         _ranges(axes, {y + shift: (f.value, f.low, f.high) for y, f in enumerate(figures)}, colour, label)
-    _finish_rows(canvas, axes, [f"{clipped(task, 40)} ({gap.honest})" for task, gap in found.items()])
+    _finish_rows(canvas, axes, list(found))
 
 
 def costs(
@@ -115,7 +119,15 @@ def costs(
         axes.grid()
 
 
-def few_confusions(canvas: Canvas, matrix: np.ndarray, classes: Sequence[str]) -> None:
+def errors_of(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The true class, the predicted class and the rows of each cell off a confusion matrix's diagonal."""
+    truth, predicted, rows = sparse.find(matrix)
+    wrong = truth != predicted
+    return truth[wrong], predicted[wrong], rows[wrong]
+
+
+def few_confusions(canvas: Canvas, matrix: sparse.csr_array, classes: Sequence[str]) -> None:
+    matrix = matrix.toarray()
     axes, names = canvas.subplots(), [clipped(name, 24) for name in classes]
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.1, edgecolors="white", linewidth=1)
@@ -133,15 +145,15 @@ def few_confusions(canvas: Canvas, matrix: np.ndarray, classes: Sequence[str]) -
     axes.spines[:].set_visible(False)
 
 
-def many_confusions(canvas: Canvas, matrix: np.ndarray, classes: Sequence[str]) -> None:
+def many_confusions(canvas: Canvas, matrix: sparse.csr_array, classes: Sequence[str]) -> None:
     """Errors only, with the classes that are taken for each other side by side."""
-    shares = 100 * matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
-    recall = shares.diagonal().copy()
-    np.fill_diagonal(shares, 0)
-    kept = np.argsort(-(shares.sum(axis=0) + shares.sum(axis=1)), kind="stable")[:MOST_CLASSES]
-    mutual = (shares + shares.T)[np.ix_(kept, kept)]
+    per_row, (truth, predicted, rows) = 100 / np.maximum(matrix.sum(axis=1), 1e-9), errors_of(matrix)
+    recall = matrix.diagonal() * per_row
+    errors = sparse.csr_array((rows * per_row[truth], (truth, predicted)), matrix.shape)
+    kept = np.argsort(-(errors.sum(axis=0) + errors.sum(axis=1)), kind="stable")[:MOST_CLASSES]
+    mutual = (errors + errors.T)[kept][:, kept].toarray()
     order = kept[leaves_list(linkage(squareform(1 / (1 + mutual), checks=False), "average"))]
-    shares, places = shares[np.ix_(order, order)], np.arange(len(order))
+    shares, places = errors[order][:, order].toarray(), np.arange(len(order))
 
     axes = canvas.subplots()
     tint = PowerNorm(0.6, vmin=0, vmax=max(shares.max(), 1))

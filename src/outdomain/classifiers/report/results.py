@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from outdomain.classifiers.evaluation.choice import Choice, recommend
-from outdomain.classifiers.evaluation.leaderboard import Leaderboard, metrics_table, read_study
+from outdomain.classifiers.evaluation.exports import leaderboard_table, metrics_table, write_all_predictions
+from outdomain.classifiers.evaluation.leaderboard import Leaderboard, read_study
 from outdomain.classifiers.evaluation.study import Study
 from outdomain.classifiers.report import audits, diagnostics, leaderboards, provenance
 from outdomain.classifiers.report.summary import summary
 from outdomain.classifiers.report.verdicts import titled, verdicts
-from outdomain.classifiers.schemas import METRICS
+from outdomain.classifiers.schemas import LEADERBOARD, METRICS
 from outdomain.files import atomic
 from outdomain.report import page
 from outdomain.report.parts import Block, Note, Section
@@ -18,7 +19,7 @@ from outdomain.tables import parquet
 
 
 def write_results(study: Study | None, stories: Sequence[Section], settings: Report, folder: Path) -> None:
-    """Write metrics.parquet, report.html, summary.txt, tables/ and figures/, replacing any that are there.
+    """Write the parquet tables, report.html, summary.txt, tables/ and figures/, replacing any there.
 
     A run whose predictions are absent, or a task whose files are, is marked as missing.
     """
@@ -43,6 +44,8 @@ def write_results(study: Study | None, stories: Sequence[Section], settings: Rep
         )
         terminal.write_text(summary(boards, sections, Path(folder.name, "report.html")), encoding="utf-8")
         parquet.write(metrics_table(boards), folder / "metrics.parquet", METRICS)
+        parquet.write(leaderboard_table(boards, choices), folder / "leaderboard.parquet", LEADERBOARD)
+        write_all_predictions(boards, folder / "predictions.parquet")
 
 
 def _board(board: Leaderboard, choice: Choice | None, settings: Report, folder: Path) -> Section:

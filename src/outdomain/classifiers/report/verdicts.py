@@ -1,18 +1,21 @@
 """What a leaderboard shows, in sentences."""
 
 from collections.abc import Iterator
+from math import comb
 from pathlib import Path
 
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
-from outdomain.classifiers.evaluation.runs import TaskResults
-from outdomain.corpora.settings import Split
+from outdomain.classifiers.report.splits import held_out, kind_name, split_name
 from outdomain.report.parts import Note
-from outdomain.stats.comparisons import detectable
+from outdomain.stats.comparisons import detectable, units_needed
+from outdomain.stats.intervals import Estimate
+from outdomain.stats.metrics import value
 from outdomain.wording import counted, series
 
-_FEW_UNITS = 10
+_FEW_UNITS, _MANY_UNITS = 10, 100
 _FEW_KNOWN = 0.6
+_SMALL_GAP = 0.01
 
 
 def flags(entry: Entry) -> str:
@@ -29,12 +32,6 @@ def flagged(entry: Entry) -> str:
     return f"{entry.name} ({flags(entry)})" if flags(entry) else entry.name
 
 
-def split_name(task: TaskResults) -> str:
-    settings = task.settings
-    several = f", {settings.count} {'folds' if settings.folds else 'draws'}" if settings.count > 1 else ""
-    return f"{settings.kind} split{several}"
-
-
 def titled(board: Leaderboard) -> str:
     splits = dict.fromkeys(split_name(task) for task in (board.trained, board.tested))
     return f"{board.title} ({' → '.join(splits)})"
@@ -46,28 +43,57 @@ def verdicts(board: Leaderboard, choice: Choice | None, folder: Path) -> list[No
         broken = [task.name for task in (board.trained, board.tested) if not task.ready]
         cause = f"'{broken[0]}' could not be read or split" if broken else "no model finished"
         return [Note(f"Missing: there is no result, because {cause}.", "warning")]
-    notes = [Note(" ".join([*_standing(board), *_against_baseline(board), _resolution(board)]))]
+    said = [*_standing(board), *_against_baseline(board), *_resolution(board)]
+    notes = [*held_out(board), Note(" ".join(said))]
     if choice and choice.run.files.folder and not board.transfer:
         saved = choice.run.files.folder
         place = saved.relative_to(folder.parent) if saved.is_relative_to(folder.parent) else saved
-        notes.append(
-            Note(
-                f"Recommended, on development data alone: {flagged(choice.entry)}, with "
-                f"{choice.entry.dev_accuracy:.1%} there and {choice.entry.figures['accuracy'].value:.1%} on "
-                f"the test set. It is saved in {place}."
-            )
-        )
+        notes.append(Note(" ".join(_recommendation(board, choice, place))))
     doubts = [*_missing(board), *_leaks(board), *_optimism(board), *_doubts(board)]
     return notes + [Note(doubt, "warning") for doubt in doubts]
+
+
+def _interval(figure: Estimate) -> str:
+    low, high = figure.interval()
+    return f"95% interval {100 * low:.1f} to {100 * high:.1f}"
+
+
+def _mean_of(board: Leaderboard, entry: Entry) -> str:
+    """What a model's figure is a mean over, if it is one."""
+    folds, seeds = (len({getattr(run, name) for run in entry.scored}) for name in ("fold", "seed"))
+    counts = {"fold" if board.trained.settings.folds else "draw": folds, "seed": seeds}
+    over = series(counted(count, noun) for noun, count in counts.items() if count > 1)
+    return over and f", as a mean over {over}"
+
+
+def _recommendation(board: Leaderboard, choice: Choice, place: Path) -> Iterator[str]:
+    entry = choice.entry
+    yield (
+        f"Recommended, by development rows: {flagged(entry)}, with {entry.dev_accuracy:.1%} there and "
+        f"{entry.figures['accuracy'].value:.1%} on test rows{_mean_of(board, entry)}."
+    )
+    if choice.nested:
+        yield (
+            f"Folds differ on which is best. Choosing in each by its own development rows gives "
+            f"{choice.nested.value:.1%} ({_interval(choice.nested)}): expect that, since the choice cannot "
+            "flatter it."
+        )
+    if len(entry.runs) == 1:
+        yield f"It is saved in {place}."
+    else:
+        test = choice.run.test
+        yield (
+            f"One of its {len(entry.runs)} runs, with {value(test, 'accuracy'):.1%} on its own "
+            f"{counted(len(test.rows), 'test row')}, is saved in {place}."
+        )
 
 
 def _standing(board: Leaderboard) -> Iterator[str]:
     ranking, leader = board.ranking, board.ranked[0]
     accuracy = leader.figures["accuracy"]
-    low, high = accuracy.interval()
     verb = "leads with" if len(ranking.order) > 1 else "has"
-    interval = f"95% interval {100 * low:.1f} to {100 * high:.1f}"
-    yield f"{flagged(leader)} {verb} {accuracy.value:.1%} accuracy ({interval})."
+    figure = f"{accuracy.value:.1%} accuracy ({_interval(accuracy)}){_mean_of(board, leader)}"
+    yield f"{flagged(leader)} {verb} {figure}."
     if ranking.level:
         ahead = f", but is ahead of {series(ranking.behind)}" if ranking.behind else ""
         yield f"It cannot be told from {series(ranking.level, 20)}{ahead}."
@@ -92,26 +118,55 @@ def _against_baseline(board: Leaderboard) -> Iterator[str]:
     elif failing:
         accuracy = {e.name: e.figures["accuracy"].value for e in board.ranked if not e.is_baseline}
         outranks = accuracy[failing[0]] > min(accuracy[name] for name in accuracy if name not in failing)
-        why = f" The gain of {failing[0]} varies too much over test rows or seeds." * outranks
+        over = "sources" if board.tested.has_groups else "test rows"
+        why = f" The gain of {failing[0]} varies too much over {over} or seeds." * outranks
         yield f"Not shown to beat {baseline}: {series(failing, 20)}.{why}"
     elif learners:
         yield f"{'Every trained model' if learners > 1 else 'It'} beats {baseline}."
 
 
-def _resolution(board: Leaderboard) -> str:
-    tested, accuracy = board.test_documents, board.ranked[0].figures["accuracy"]
-    units = tested["unit"].n_unique()
-    size = counted(len(tested), "row") + (
-        f" in {counted(units, 'independent group')}" if units < len(tested) else ""
-    )
-    rival = accuracy - board.baseline
-    gap = board.ranking.detectable or (detectable(rival, 1) if rival.error > 1e-12 else None)
-    if units < 2 or gap is None or gap >= 1:
-        return f"This test set ({size}) could detect no gap, however large."
-    is_default = board.tested.settings == Split() and not board.transfer
-    advice = " With `folds: 5`, every row would be tested." if gap > 0.1 and is_default else ""
-    between = "from the leader to a typical rival" if board.ranking.detectable else "to the majority class"
-    return f"This test set ({size}) can detect a gap of about {100 * gap:.1f} points {between}.{advice}"
+def _resolution(board: Leaderboard) -> Iterator[str]:
+    """What the test set can and cannot tell, and how to get one that tells more."""
+    tested, settings = board.test_documents, board.tested.settings
+    units, total = tested["unit"].n_unique(), board.documents["unit"].n_unique()
+    size = counted(len(tested), "row")
+    if board.tested.has_groups:
+        size += f" in {counted(units, 'independent group')}"
+    elif units < len(tested):
+        size += f", {units:,} once twins count as one"
+    rival = board.ranked[0].figures[board.metric] - board.baseline
+    gap = board.ranking.detectable or (detectable(rival, 1) if rival.error > 1e-12 else 1)
+    if units < 2 or gap >= 1:
+        yield f"This test set ({size}) could detect no gap, however large."
+    else:
+        to = "from the leader to a typical rival" if board.ranking.detectable else "to the majority class"
+        yield f"This test set ({size}) can detect a gap of about {100 * gap:.1f} points {to}."
+    too_few = _too_few_sources(board, units) if board.tested.has_groups and units < _MANY_UNITS else None
+    if too_few:
+        yield too_few
+    could_fold = settings.kind == "grouped" and settings.count == 1 and total > 2 and not board.transfer
+    if could_fold and (too_few or gap > 0.1 or units < 2):
+        yield f"With `folds: {min(total, 5)}`, every {'source' if too_few else 'row'} would be tested."
+
+
+def _too_few_sources(board: Leaderboard, count: int) -> str | None:
+    """For gaps that would be clear if rows were independent, but that so few sources cannot vouch for."""
+    leader = board.ranked[0]
+    figure = leader.figures[board.metric]
+    if figure.has_one_unit:
+        return (
+            "With 1 tested, there are too few sources to tell how a model does on another. An interval "
+            "takes 2, and is seldom narrow with fewer than 5."
+        )
+    pairs, learners = comb(len(board.entries), 2), board.learners
+    gaps = {name: (figure - learners[name], pairs) for name in board.ranking.level if name in learners}
+    if leader.name in board.no_better_than_baseline and figure.value > board.baseline.value:
+        gaps["the majority class"] = figure - board.baseline, len(learners)
+    needed = sorted((units, name) for name, gap in gaps.items() if (units := units_needed(*gap)))
+    # The count is of sources of equal weight, and these may be worth fewer than they are.
+    worth = count / figure.effective_units
+    rivals = series(f"{name} (about {round(units * worth):,} would do)" for units, name in needed)
+    return rivals and f"With {count:,} tested, there are too few sources to tell {leader.name} from {rivals}."
 
 
 def _missing(board: Leaderboard) -> Iterator[str]:
@@ -125,41 +180,51 @@ def _missing(board: Leaderboard) -> Iterator[str]:
 
 
 def _leaks(board: Leaderboard) -> Iterator[str]:
-    if board.leaked == board.scored:
+    verb = "has" if board.leaked == 1 else "have"
+    over = f" (over {len(board.folds)} folds)" if len(board.folds) > 1 else ""
+    if board.leaked == board.test_rows:
         yield "Every test row has a twin in training, so these figures say nothing about unseen text."
+    elif board.leaked and board.transfer:
+        leader = board.ranked[0]
+        yield (
+            f"{board.leaked:,} of {board.test_rows:,} test rows{over} {verb} a twin in training. Such rows "
+            f"are not scored; with them, {flagged(leader)} has {leader.with_leaks['accuracy'].value:.1%}."
+        )
     elif board.leaked and (leader := board.ranked[0]).without_leaks:
         clean = {e.name: e.without_leaks["accuracy"].value for e in board.ranked if e.without_leaks}
         best = board.entries[max(clean, key=clean.__getitem__)]
         other = "" if best is leader else f", and {flagged(best)} is first with {clean[best.name]:.1%}"
-        verb = "has" if board.leaked == 1 else "have"
-        over = f" (over {len(board.folds)} folds)" if len(board.folds) > 1 else ""
         yield (
-            f"{board.leaked:,} of {board.scored:,} test rows{over} {verb} a twin in training. "
+            f"{board.leaked:,} of {board.test_rows:,} test rows{over} {verb} a twin in training. "
             f"Without them {flagged(leader)} has {clean[leader.name]:.1%}{other}."
         )
 
 
 def _optimism(board: Leaderboard) -> Iterator[str]:
-    found = None if board.transfer else board.trained.optimism
-    if not found or not found.honest:
+    task = board.trained
+    if board.transfer or not (found := task.optimism):
         return
-    scores = {kind: figures["accuracy"].value for kind, figures in found.scores.items()}
-    honest = f"{scores[found.honest]:.1%} under the {found.honest} split"
-    gap = found.gap["accuracy"]
-    if gap.low > 0 or gap.value > max(0.05, -2 * gap.low):  # or nearly clear
-        is_shuffled = board.trained.settings.kind == "shuffled"
+
+    def beside_shuffled(kind: str) -> str:
+        figures = found.gaps[kind]["accuracy"]
+        return (
+            f"a cheap model has {figures.honest.value:.1%} under the {kind_name(task, kind)} split, and "
+            f"{figures.shuffled.value:.1%} with as many rows shuffled."
+        )
+
+    gap = found.gaps[found.honest]["accuracy"].gap if found.honest else None
+    if gap and gap.value > _SMALL_GAP and (gap.low > 0 or gap.value > max(0.05, -2 * gap.low)):  # or nearly
+        is_shuffled = task.settings.kind == "shuffled"
         verb = "may look" if gap.low <= 0 else "looks" if is_shuffled else "would look"
         opening = f"{'This' if is_shuffled else 'A'} shuffled split {verb}"
         yield (
             f"{opening} optimistic by {100 * gap.value:.1f} points (95% interval {100 * gap.low:.1f} to "
-            f"{100 * gap.high:.1f}): a cheap model has "
-            f"{scores['shuffled']:.1%} under it and {honest}."
+            f"{100 * gap.high:.1f}): {beside_shuffled(str(found.honest))}"
         )
     if found.stricter:
         yield (
-            f"Rows seem to be tied in a way that the data does not name, such as by page, author or time: a "
-            f"cheap model has {honest}, but {scores[found.stricter]:.1%} under the {found.stricter} one. "
-            f"Name a `group`, or set `split: {found.stricter}`."
+            "Rows seem to be tied in a way that the split ignores, such as by page, author or time: "
+            f"{beside_shuffled(found.stricter)} Name a `group`, or set `split: {found.stricter}`."
         )
 
 
@@ -169,9 +234,12 @@ def _doubts(board: Leaderboard) -> Iterator[str]:
             f"{sum(unknown.values()):,} of {len(board.test_documents):,} test rows are of a class that "
             f"training lacks, and count as errors: {series(f'{label!r}' for label in unknown)}."
         )
-    units = board.ranked[0].figures["accuracy"].effective_units
-    if units < min(_FEW_UNITS, len(board.test_documents) - 0.5):
-        yield f"The test set is worth only about {counted(round(units), 'independent group')} of equal size."
+    units, count = (
+        board.ranked[0].figures["accuracy"].effective_units,
+        board.test_documents["unit"].n_unique(),
+    )
+    if units < min(_FEW_UNITS, 0.8 * count):
+        yield f"The test set is so uneven that it is worth only about {counted(round(units), 'equal part')}."
     if not board.transfer:
         known = {entry.name: entry.runs[0].card.notes.get("known_words", 1) for entry in board.ranked}
         if blind := [f"{name} ({share:.0%})" for name, share in known.items() if share < _FEW_KNOWN]:

@@ -1,0 +1,71 @@
+"""What a split held out, in words."""
+
+from collections.abc import Iterator
+
+from outdomain.classifiers.evaluation.held_out import SEEN
+from outdomain.classifiers.evaluation.leaderboard import Leaderboard
+from outdomain.classifiers.evaluation.runs import TaskResults
+from outdomain.report.parts import Note
+from outdomain.wording import counted, series
+
+_MOST_NAMED = 6
+_DRAWN = {
+    "grouped": "were drawn at random, with twins kept on one side",
+    "shuffled": "were drawn at random",
+    "given": "are those that the data names",
+    "ordered": "were taken in the order of the data",
+}
+
+
+def kind_name(task: TaskResults, kind: str) -> str:
+    """With no groups, a grouped split keeps only twins together."""
+    return "random" if kind == "grouped" and not task.has_groups else kind
+
+
+def split_name(task: TaskResults) -> str:
+    settings = task.settings
+    several = f", {settings.count} {'folds' if settings.folds else 'draws'}" if settings.count > 1 else ""
+    return f"{kind_name(task, settings.kind)} split{several}"
+
+
+def _groups(task: TaskResults) -> str:
+    column = task.reading.group_column
+    return "pages" if task.reading.pages else f"values of `{column}`" if column else "groups"
+
+
+def held_out(board: Leaderboard) -> Iterator[Note]:
+    task = board.tested
+    if not task.has_groups:
+        if board.transfer:
+            yield Note(f"Trained on {board.trained.name} and tested on the test rows of {task.name}.")
+        else:
+            yield Note(
+                "Sources were not held out, since the task has no `group`: test rows "
+                f"{_DRAWN[task.settings.kind]}. A model may do worse on a new source."
+            )
+        return
+    groups, tested = board.documents["group"], board.test_documents["group"]
+    names, total = tested.drop_nulls().unique(maintain_order=True), groups.drop_nulls().n_unique()
+    share = f"all {total:,}" if len(names) == total > 1 else f"{len(names):,} of {total:,}"
+    said = f"Tested on {share} {_groups(task)}" + (f" in {task.name}" if board.transfer else "")
+    column = task.reading.group_column  # across tasks, only one column's values can be matched
+    if not board.transfer or (column and column == board.trained.reading.group_column):
+        seen = _seen_in_training(board)
+        said += f", {f'{seen:,} of them' if seen else 'none'} seen in training"
+    if loose := tested.null_count():
+        said += f", and on {counted(loose, 'row')} with no group"
+    in_turn = len(board.folds) > 1 and not board.transfer
+    yield Note(said + ("; each fold has models of its own." if in_turn else "."))
+    if 0 < len(names) <= _MOST_NAMED and len(names) < total:
+        yield Note(f"The test rows are from {series(repr(name) for name in names)}.", quotes=True)
+
+
+def _seen_in_training(board: Leaderboard) -> int:
+    """The groups that some fold is both trained and tested on."""
+    seen: set[str] = set()
+    for fold, run in board.folds.items():
+        trained = board.trained.documents["group"].gather(board.trained.rows_where(fold, SEEN))
+        seen |= set(board.documents["group"].gather(run.test.rows).drop_nulls().unique()) & set(
+            trained.unique()
+        )
+    return len(seen)
