@@ -84,7 +84,7 @@ def build(architecture, folder, texts=(), **config):
     return folder
 
 
-def build_sentence_encoder(folder, texts=(), pooling="mean", after=("normalize",), **options):
+def build_sentence_encoder(folder, texts=(), pooling="mean", after=("normalize",), config=None, **options):
     """A sentence-transformers checkpoint over the tiny BERT."""
     from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer import modules
@@ -92,7 +92,11 @@ def build_sentence_encoder(folder, texts=(), pooling="mean", after=("normalize",
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         extras = {"normalize": modules.Normalize(), "dense": modules.Dense(WIDTH, 8)}
-        encoder = modules.Transformer(str(build("bert", folder, texts)), max_seq_length=48)
-    stack = [encoder, modules.Pooling(WIDTH, pooling), *(extras[name] for name in after)]
+        encoder = modules.Transformer(str(build("bert", folder, texts, **config or {})), max_seq_length=48)
+    stack = [
+        encoder,
+        modules.Pooling(encoder.get_embedding_dimension(), pooling),
+        *(extras[name] for name in after),
+    ]
     SentenceTransformer(modules=stack, device="cpu", **options).save(str(folder), create_model_card=False)
     return folder

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -73,6 +73,12 @@ NameOrPath = Annotated[str, Field(min_length=1), AfterValidator(_name_or_path)]
 
 Name = Annotated[str, Field(pattern=r"^\w[\w .+-]*$", max_length=80)]
 """A user's name for a task, model or collection. It becomes a folder name."""
+
+
+Precision = Literal["auto", "float32"]
+"""`auto` lets a transformer compute in bfloat16 where that is faster and gives the same answers."""
+
+MAX_WINDOWS = 16  # of a long text, that an encoder reads
 
 
 class Download(Settings):

@@ -73,6 +73,8 @@ def test_adaptation_never_sees_a_held_out_text_or_its_twin(tmp_path, monkeypatch
     settings = dict.fromkeys(("epochs", "batch_size", "learning_rate")) | {
         "checkpoint": "unused",
         "max_tokens": 8,
+        "max_windows": 1,
+        "precision": "auto",
         "unlabelled": [str(tmp_path / "dump.csv")],
     }
     fold = corpus(tmp_path, [*ROWS[:-2], (secret, "leak"), (mailed, "wear")], mask=mask)

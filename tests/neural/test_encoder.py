@@ -18,7 +18,7 @@ from outdomain.neural.tokens import Tokens
 
 
 def embedded(texts, folder, **options):
-    return embed(texts, Embeddings(checkpoint=str(folder), **options))
+    return embed(texts, Embeddings(checkpoint=str(folder), max_windows=1, **options))[:2]
 
 
 @pytest.mark.parametrize("pooling", ["mean", "cls"])
@@ -89,7 +89,8 @@ def test_every_layout_holds_each_text_once_whole_and_in_one_row(seed):
     rng = np.random.default_rng(seed)
     lengths = rng.integers(1, 30, rng.integers(1, 25))
     ids = np.arange(1, lengths.sum() + 1, dtype=np.int32)
-    tokens = Tokens(ids, np.zeros_like(ids, np.int8), np.cumsum(lengths) - lengths, lengths, lengths < 0)
+    starts, windows = np.cumsum(lengths) - lengths, np.ones_like(lengths)
+    tokens = Tokens(ids, np.zeros_like(ids, np.int8), starts, lengths, windows, lengths < 0)
     rows = rng.permutation(len(lengths))
     for layout in (by_length(lengths[rows], 0), by_length(lengths[rows], 20), in_bins(lengths[rows], 32)):
         batch = Batch.of(tokens, rows, layout, pad_id=0)
@@ -108,15 +109,17 @@ def test_every_layout_holds_each_text_once_whole_and_in_one_row(seed):
     assert all(lengths[run].sum() < 50 + lengths.max() for run in runs)
 
 
-def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed():
-    dropout, ones = Dropout(0.1), torch.ones(401, 499)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed(dtype):
+    dropout, ones = Dropout(0.1), torch.ones(401, 499, dtype=dtype)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         first, second = dropout(ones), dropout(ones)
         torch.manual_seed(0)
         assert torch.equal(dropout(ones), first)
     assert (first == 0).float().mean() == pytest.approx(0.1, abs=0.003)
-    assert first.mean() == pytest.approx(1, abs=0.004)
+    assert first.dtype == dtype
+    assert first.float().mean() == pytest.approx(1, abs=0.004)
     assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.01, abs=0.001)
     assert torch.equal(dropout.eval()(ones), ones)
 

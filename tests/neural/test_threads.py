@@ -39,7 +39,7 @@ def test_several_models_in_several_threads_give_the_serial_answers(tiny, corpus,
     head = Head(checkpoints.WIDTH, 3)
     head.weight.data.normal_()
     predictor = Predictor(Encoder.load(tiny("mpnet"), 12, "mean"), head)
-    ways = [lambda texts, spec=spec: np.column_stack(embeddings.embed(texts, spec)) for spec in specs]
+    ways = [lambda texts, spec=spec: np.column_stack(embeddings.embed(texts, spec)[:2]) for spec in specs]
     ways.append(lambda texts: predictor(Rows.of(texts)))
     calls = [partial(way, corpus[0][first : first + 5]) for way in ways for first in range(0, 120, 4)]
     serial = [call() for call in calls]

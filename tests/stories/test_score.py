@@ -78,10 +78,14 @@ def test_what_cannot_be_measured_is_missing_with_its_reason(small, tuned):
     assert score_stories([], tuned=tuned, **small).schema == rows.schema
 
 
-def test_a_score_depends_on_its_story_alone(small):
+@pytest.mark.parametrize(("precision", "rounding"), [("float32", 1e-4), ("auto", 2e-3)])
+def test_a_score_depends_on_its_story_alone(small, precision, rounding):
+    small = small | {"precision": precision}
     texts, prompts = [TALES[0], "No.", TALES[1], TALES[0]], ["A goat.", None, "A goat.", "A lamp."]
     alone = [score_stories([text], [prompt], **small) for text, prompt in zip(texts, prompts, strict=True)]
-    assert_frame_equal(score_stories(texts, prompts, **small), pl.concat(alone), rel_tol=1e-4, abs_tol=1e-5)
+    assert_frame_equal(
+        score_stories(texts, prompts, **small), pl.concat(alone), rel_tol=rounding, abs_tol=1e-5
+    )
 
 
 def test_quality_falls_with_each_fault_but_not_with_the_typing():
@@ -121,7 +125,8 @@ def test_similarities_equal_those_of_sentence_transformers(small, minilm, tuned,
     def cosines(first, second):
         return oracle.similarity(oracle.encode(list(first)), oracle.encode(list(second))).numpy()
 
-    (relevance,) = score_stories("A car trip. " + " ".join(STORY), "A car trip.", **small)["relevance"]
+    story = "A car trip. " + " ".join(STORY)
+    (relevance,) = score_stories(story, "A car trip.", **small, precision="float32")["relevance"]
     assert relevance == pytest.approx((1 + cosines(["A car trip."], STORY).mean()) / 2, abs=1e-5)
 
     answers = Answerer.tuned(tuned, minilm, 6).answer(tales)

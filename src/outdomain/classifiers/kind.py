@@ -6,8 +6,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
+from pydantic import Field, ValidationInfo, model_validator
+
 from outdomain.features.settings import Feature, Resource
-from outdomain.settings import Checkpoint, Settings, Source
+from outdomain.settings import MAX_WINDOWS, Checkpoint, Precision, Settings, Source
 
 
 class Adaptation(Settings):
@@ -15,6 +17,8 @@ class Adaptation(Settings):
 
     checkpoint: Checkpoint
     max_tokens: int
+    max_windows: int
+    precision: Precision
     unlabelled: tuple[Source, ...]
     epochs: int | None
     batch_size: int | None
@@ -92,3 +96,21 @@ class Kind(Settings):
     def is_baseline(self) -> bool:
         """Whether it ignores the text."""
         return False
+
+
+class OnEncoder(Kind):
+    """The base of the learners that read text through a Hugging Face encoder."""
+
+    checkpoint: Checkpoint
+    max_tokens: int = Field(256, ge=8)  # in a window
+    max_windows: int = Field(MAX_WINDOWS, ge=1)
+    precision: Precision = "auto"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_in_format_1(cls, given: Any, info: ValidationInfo) -> Any:
+        old = (info.context or {}).get("format") == 1
+        return {"max_windows": 1, "precision": "float32", **given} if old else given
+
+    def checkpoints(self) -> list[Checkpoint]:
+        return [self.checkpoint]

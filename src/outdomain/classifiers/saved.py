@@ -35,7 +35,8 @@ class OutdatedWarning(UserWarning):
 
 def settings_of(card: Card) -> Kind:
     """The learner's settings, with each checkpoint held to what it was in training."""
-    return LEARNER.validate_python(card.settings, context={"pins": card.revisions | card.digests})
+    context = {"pins": card.revisions | card.digests, "format": card.format}
+    return LEARNER.validate_python(card.settings, context=context)
 
 
 def _each(values: Any, what: str) -> Iterator[Any]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, PositiveInt, TypeAdapter, model_validator
 
-from outdomain.classifiers.kind import Kind
+from outdomain.classifiers.kind import Kind, OnEncoder
 from outdomain.classifiers.learners.transformer.settings import Transformer
 from outdomain.errors import OutdomainError, suggest
 from outdomain.features.settings import (
@@ -21,7 +21,7 @@ from outdomain.features.settings import (
     Trees,
     Vectors,
 )
-from outdomain.settings import Checkpoint, LocalPath, NameOrPath, Settings
+from outdomain.settings import LocalPath, NameOrPath, Settings
 
 View = Literal["full", "pos", "drop_content", "drop_function", "pos_content", "pos_function"]
 
@@ -168,14 +168,12 @@ class Network(Kind, Descent):
         return self.model_copy(update={"trees": trees})
 
 
-class Frozen(Kind):
+class Frozen(OnEncoder):
     """A linear head on a frozen encoder. The `short` schedule is 5 epochs at 3e-5, far from convergence."""
 
     kind: Literal["frozen"] = "frozen"
-    checkpoint: Checkpoint
     schedule: Literal["converged", "short"] = "converged"
     pooling: Literal["mean", "cls", "sentence"] = "mean"
-    max_tokens: int = Field(256, ge=8)
     refit: bool = True
 
     @model_validator(mode="before")
@@ -197,13 +195,16 @@ class Frozen(Kind):
 
     @property
     def embeddings(self) -> Embeddings:
-        return Embeddings(checkpoint=self.checkpoint, pooling=self.pooling, max_tokens=self.max_tokens)
+        return Embeddings(
+            checkpoint=self.checkpoint,
+            pooling=self.pooling,
+            max_tokens=self.max_tokens,
+            max_windows=self.max_windows,
+            precision=self.precision,
+        )
 
     def features(self) -> list[Feature]:
         return [self.embeddings]
-
-    def checkpoints(self) -> list[Checkpoint]:
-        return [self.checkpoint]
 
 
 class Ensemble(Kind):

@@ -52,12 +52,14 @@ def _with_regime(name: str, model: dict[str, Any]) -> dict[str, Any]:
     return model | ({"kind": "frozen"} if regime == "frozen" else {"kind": "transformer", "regime": regime})
 
 
-def expand_models(section: Any, spacy: str, vectors: str) -> dict[str, dict[str, Any]]:
+def expand_models(section: Any, spacy: str, vectors: str, precision: str) -> dict[str, dict[str, Any]]:
     """Each model's settings, still to be validated, with its preset and the config's resources filled in."""
     models = {}
     for name, given in _by_name(section).items():
         if not isinstance(given, dict | None):
             raise ValueError(f"the settings of '{name}' must be a mapping, such as {{preset: tfidf}}")
         model = _with_regime(name, _with_preset(name, given or {}))
-        models[name] = KINDS.get(str(model["kind"]), Kind).with_defaults(dict(model), spacy, vectors)
+        kind = KINDS.get(str(model["kind"]), Kind)
+        inherited = {"precision": precision} if "precision" in kind.model_fields else {}
+        models[name] = kind.with_defaults(inherited | model, spacy, vectors)
     return models

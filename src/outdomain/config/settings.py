@@ -12,7 +12,7 @@ from outdomain.corpora.settings import Corpus, Parts, Split
 from outdomain.errors import suggest
 from outdomain.features.settings import PIPELINE
 from outdomain.report.settings import Report
-from outdomain.settings import LocalPath, Name, NameOrPath, Settings
+from outdomain.settings import LocalPath, Name, NameOrPath, Precision, Settings
 from outdomain.stories.settings import Stories
 
 MOST_RUNS = 20_000  # tasks × folds × models × seeds
@@ -94,6 +94,7 @@ class Config(Settings):
     results: Path = Path("results")
     spacy: NameOrPath = PIPELINE
     vectors: NameOrPath | None = None  # by default, those of `spacy`
+    precision: Precision = "auto"  # of every transformer, unless a model sets its own
     tasks: Annotated[dict[Name, Task], AfterValidator(_distinct)] = Field(default_factory=dict)
     models: Annotated[dict[Name, Learner], AfterValidator(_distinct)] = Field(None, validate_default=True)
     seeds: tuple[Seed, ...] = Field((0, 1, 2), min_length=1)
@@ -117,7 +118,8 @@ class Config(Settings):
     @classmethod
     def _presets(cls, given: Any, info: ValidationInfo) -> Any:
         spacy = info.data.get("spacy", PIPELINE)
-        return expand_models(given or list(DEFAULT_MODELS), spacy, info.data.get("vectors") or spacy)
+        vectors, precision = info.data.get("vectors") or spacy, info.data.get("precision", "auto")
+        return expand_models(given or list(DEFAULT_MODELS), spacy, vectors, precision)
 
     @field_validator("models")
     @classmethod

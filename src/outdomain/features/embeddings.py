@@ -1,11 +1,10 @@
 """A frozen encoder's vector for each text."""
 
 import json
-import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch.nn import functional
@@ -15,10 +14,17 @@ from outdomain.errors import OutdomainError
 from outdomain.features.settings import Embeddings
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.encoder import Encoder, Pooling
-from outdomain.neural.loading import LOADING, gpu_memory, installed_code_only, loading
-from outdomain.neural.tokens import tokenize
+from outdomain.neural.loading import LOADING, gpu_memory, loading
+from outdomain.neural.precision import fastest, name_of
+from outdomain.neural.sentences import SentenceEncoder
 
-Embedded = tuple[np.ndarray, np.ndarray]
+
+class Embedded(NamedTuple):
+    vectors: np.ndarray  # float32, a row a text
+    truncated: np.ndarray  # whether each text had more tokens than its windows hold
+    number_format: str  # that the encoder computed in
+
+
 _Embedder = Callable[[Sequence[str]], Embedded]
 
 _POOLINGS: dict[str, Pooling] = {
@@ -36,7 +42,6 @@ _PLAIN_TRANSFORMER = {
 
 
 def embed(texts: Sequence[str], spec: Embeddings) -> Embedded:
-    """A float32 row a text, and whether each text was truncated."""
     with gpu_memory():
         with LOADING:  # or each thread that finds the cache empty would load a copy
             embedder = _embedder(fetch(spec.checkpoint), spec)
@@ -61,13 +66,14 @@ def _embedder(folder: Path, spec: Embeddings) -> _Embedder:
 
 
 def _pooled(folder: Path, spec: Embeddings, max_tokens: int, pooling: Pooling, unit: bool) -> _Embedder:
-    encoder = Encoder.load(folder, max_tokens, pooling, spec.checkpoint.trust_remote_code)
-    encoder.to(runtime.device())
+    encoder = Encoder.load(folder, max_tokens, pooling, spec.checkpoint.trust_remote_code, spec.max_windows)
+    encoder = fastest(encoder.to(runtime.device()), spec.precision)
 
     def run(texts: Sequence[str]) -> Embedded:
         tokens = encoder.tokenize(texts)
         vectors = encoder.vectors(tokens)
-        return (functional.normalize(vectors) if unit else vectors).numpy(), tokens.truncated
+        vectors = functional.normalize(vectors) if unit else vectors
+        return Embedded(vectors.numpy(), tokens.truncated, name_of(encoder.dtype))
 
     return run
 
@@ -101,32 +107,6 @@ def _plain_recipe(folder: Path) -> tuple[int | None, Pooling, bool] | None:
 
 
 def _by_sentence_transformers(folder: Path, spec: Embeddings) -> _Embedder:
-    """Prompts, dense layers and rarer poolings are left to the library that defines them."""
-    from sentence_transformers import SentenceTransformer
-
-    with loading(folder):
-        model = SentenceTransformer(
-            str(folder),
-            device="cpu",
-            local_files_only=True,
-            trust_remote_code=spec.checkpoint.trust_remote_code,
-            model_kwargs=installed_code_only(folder, spec.checkpoint.trust_remote_code),
-        )
-    model.to(runtime.device())
-    truncates = hasattr(model[0], "auto_model")  # static embeddings take a text of any length
-    if truncates:
-        model.max_seq_length = min(model.max_seq_length or spec.max_tokens, spec.max_tokens)
-    prompt = model.prompts.get(model.default_prompt_name, "")
-
-    in_use = threading.Lock()  # `encode` stores its options in the tokenizer
-
-    def run(texts: Sequence[str]) -> Embedded:
-        truncated = np.zeros(len(texts), dtype=bool)
-        with in_use:
-            vectors = np.asarray(model.encode(list(texts), show_progress_bar=False), dtype=np.float32)
-            if truncates:
-                prompted = [prompt + text for text in texts]
-                truncated = tokenize(model.tokenizer, prompted, model.max_seq_length).truncated
-        return vectors.reshape(len(texts), model.get_embedding_dimension()), truncated
-
-    return run
+    encoder = SentenceEncoder(folder, spec.max_tokens, spec.max_windows, spec.checkpoint.trust_remote_code)
+    encoder = fastest(encoder, spec.precision)
+    return lambda texts: Embedded(*encoder.embed(texts), name_of(encoder.dtype))

@@ -7,5 +7,7 @@ from outdomain.features.settings import Embeddings
 
 
 def compute(settings: Embeddings, texts: pl.DataFrame) -> pl.DataFrame:
-    vectors, truncated = embed(texts["text"].to_list(), settings)
-    return pl.DataFrame({"vector": vectors, "truncated": truncated})
+    vectors, truncated, number_format = embed(texts["text"].to_list(), settings)
+    return pl.DataFrame({"vector": vectors, "truncated": truncated}).with_columns(
+        number_format=pl.lit(number_format)
+    )

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from outdomain.settings import Checkpoint, NameOrPath, Settings
+from outdomain.settings import MAX_WINDOWS, Checkpoint, NameOrPath, Precision, Settings
 
 PIPELINE = "en_core_web_md"
 
@@ -106,6 +106,8 @@ class Embeddings(_Feature):
     checkpoint: Checkpoint
     pooling: Literal["mean", "cls", "sentence"] = "mean"
     max_tokens: int = Field(256, ge=8)
+    max_windows: int = Field(MAX_WINDOWS, ge=1)
+    precision: Precision = "auto"
 
     def resources(self) -> list[Resource]:
         return [Resource("checkpoint", self.checkpoint.name)] if self.checkpoint.is_local else []

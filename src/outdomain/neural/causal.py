@@ -1,8 +1,10 @@
 """A causal language model that scores and continues token sequences. It needs only torch and transformers."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -13,6 +15,7 @@ from torch import Tensor, nn
 from outdomain import runtime
 from outdomain.errors import OutdomainError
 from outdomain.neural.loading import read_model, read_tokenizer, write
+from outdomain.neural.precision import PROBES, prepacked
 from outdomain.neural.tokens import TOKENIZING
 from outdomain.neural.trie import Trie, merges, tries
 
@@ -20,6 +23,7 @@ from outdomain.neural.trie import Trie, merges, tries
 CPU_TOKENS, GPU_TOKENS = 384, 2048
 MAX_WINDOW = 1024  # longer texts are read in windows of this many tokens, whatever the model could take
 _LOGIT_ROWS = 16  # rows of logits that fit a CPU's cache while they are normalised
+MEAN_ERROR = 0.03  # that bfloat16 may bring to the log-probability of a token
 
 Floats = NDArray[np.float64]
 
@@ -50,6 +54,7 @@ class LanguageModel:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model = model.eval()
         self.tokenizer = tokenizer
+        self.dtype = torch.float32  # of the matrix products, but for the last
         self.end: int = tokenizer.eos_token_id
         self.start: int = self.end if tokenizer.bos_token_id is None else tokenizer.bos_token_id
         self.positions: int | None = getattr(model.config, "max_position_embeddings", None)
@@ -69,6 +74,31 @@ class LanguageModel:
                 "Name one such as openai-community/gpt2."
             )
         return cls(model.to(runtime.device()), tokenizer)
+
+    def converted(self, dtype: torch.dtype) -> Self:
+        clone = copy.copy(self)
+        # GPT-2's logits lie near -100, where bfloat16 counts in halves.
+        clone.model, clone.dtype = prepacked(self.model, dtype, self.model.get_output_embeddings()), dtype
+        return clone
+
+    def agrees_with(self, exact: Self) -> bool:
+        texts = self.encode(PROBES)
+        errors = np.concatenate(self.read(texts)) - np.concatenate(exact.read(texts))
+        return bool(np.abs(errors).mean() <= MEAN_ERROR)
+
+    @contextmanager
+    def mixed_precision(self) -> Iterator[None]:
+        """Run weights that are being trained as `converted` runs fixed ones."""
+        if self.dtype == torch.float32:
+            yield
+            return
+        head, device = self.model.get_output_embeddings(), self.device.type
+        self.model.set_output_embeddings(_InFloat32(head))
+        try:
+            with torch.autocast(device, self.dtype, cache_enabled=False):
+                yield
+        finally:
+            self.model.set_output_embeddings(head)
 
     def save(self, folder: Path) -> None:
         write(self.model, self.tokenizer, folder)
@@ -149,6 +179,16 @@ class LanguageModel:
                     break
         by_context = dict(zip(distinct, written, strict=True))
         return [by_context[tuple(context)] for context in contexts]
+
+
+class _InFloat32(nn.Module):
+    def __init__(self, layer: nn.Module) -> None:
+        super().__init__()
+        self.layer, self.weight = layer, layer.weight
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast(input.device.type, enabled=False):
+            return self.layer(input.float())
 
 
 def _fuse_gelu(model: nn.Module) -> None:

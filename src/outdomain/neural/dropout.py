@@ -20,8 +20,10 @@ class Dropout(nn.Dropout):
             return functional.dropout(input, self.p, self.training)
         source = np.random.SFC64(int(torch.randint(2**62, ())))
         bits = source.random_raw(input.numel() // 4 + 1).view(np.uint16)[: input.numel()]
-        scale = np.float32(LEVELS / (LEVELS - dropped))
-        mask = torch.from_numpy(np.multiply(bits >= dropped, scale, dtype=np.float32))
+        # NumPy has no bfloat16, so the mask is made of the scale's bit pattern.
+        scale = torch.tensor([LEVELS / (LEVELS - dropped)], dtype=input.dtype)
+        pattern = scale.view(torch.uint8).numpy().view(f"i{input.itemsize}")
+        mask = torch.from_numpy((bits >= dropped) * pattern).view(input.dtype)
         return input * mask.view(input.shape)
 
 

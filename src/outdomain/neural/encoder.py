@@ -1,8 +1,9 @@
 """Any Hugging Face encoder as a function from texts to one vector each."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from outdomain.neural import packed
 from outdomain.neural.batches import FILLER, Batch, by_length, within_budget
 from outdomain.neural.dropout import replace_dropout
 from outdomain.neural.loading import read_model, read_tokenizer, write
+from outdomain.neural.precision import PROBES, prepacked, same_vectors
 from outdomain.neural.tokens import Ints, Tokens, tokenize
 
 Pooling = Literal["mean", "cls"]
@@ -22,12 +24,18 @@ CPU_TOKENS, GPU_TOKENS = 1024, 16384
 
 
 class Encoder(nn.Module):
-    def __init__(self, model: Any, tokenizer: Any, max_length: int, pooling: Pooling) -> None:
+    """A text longer than `max_length` tokens is read in up to `max_windows` windows."""
+
+    def __init__(
+        self, model: Any, tokenizer: Any, max_length: int, pooling: Pooling, max_windows: int = 1
+    ) -> None:
         super().__init__()
         self.model = model
         self.tokenizer = tokenizer
         self.max_length = min(max_length, _window(model, tokenizer))
+        self.max_windows = max_windows
         self.pooling = pooling
+        self.dtype = torch.float32  # of the matrix products
         self.packs = packed.supports(model)
         # XLNet puts its class token last, and only the last token of a decoder sees the text.
         self.class_token_leads = self.packs or tokenizer("a").input_ids[0] == tokenizer.cls_token_id
@@ -38,10 +46,31 @@ class Encoder(nn.Module):
 
     @classmethod
     def load(
-        cls, folder: Path, max_length: int, pooling: Pooling, trust_remote_code: bool = False
+        cls,
+        folder: Path,
+        max_length: int,
+        pooling: Pooling,
+        trust_remote_code: bool = False,
+        max_windows: int = 1,
     ) -> "Encoder":
         model, _ = read_model(transformers.AutoModel, folder, trust_remote_code)
-        return cls(model, read_tokenizer(folder, trust_remote_code), max_length, pooling)
+        return cls(model, read_tokenizer(folder, trust_remote_code), max_length, pooling, max_windows)
+
+    def converted(self, dtype: torch.dtype) -> Self:
+        clone = copy.copy(self)
+        clone._modules = {"model": (packed.fused if self.packs else prepacked)(self.model, dtype)}
+        clone.dtype = dtype
+        return clone
+
+    def frozen(self) -> Self:
+        """This encoder for inference in the midst of training, until its weights next change."""
+        return (
+            self if self.dtype == torch.float32 or self.device.type != "cpu" else self.converted(self.dtype)
+        )
+
+    def agrees_with(self, exact: Self) -> bool:
+        tokens = self.tokenize(PROBES)
+        return same_vectors(self.vectors(tokens), exact.vectors(tokens))
 
     def save(self, folder: Path) -> None:
         write(self.model, self.tokenizer, folder)
@@ -59,12 +88,14 @@ class Encoder(nn.Module):
         return int(self.tokenizer.pad_token_id or 0)
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
-        return tokenize(self.tokenizer, texts, self.max_length)
+        return tokenize(self.tokenizer, texts, self.max_length, self.max_windows)
 
     def states(self, batch: Batch, keep: Tensor | None = None) -> Tensor:
         """The last hidden state of the slots in `keep`, or of all: (slots, hidden)."""
         if self.packs:
-            return packed.forward(self.model, batch, keep)
+            return packed.forward(
+                self.model, batch, keep, self.dtype if batch.slots.is_cpu else torch.float32
+            )
         hidden = torch.cat([block.flatten(0, 1) for block in self._padded(batch)])
         return hidden if keep is None else hidden.index_select(0, keep)
 
@@ -82,7 +113,7 @@ class Encoder(nn.Module):
         return outputs
 
     def forward(self, batch: Batch) -> Tensor:
-        """One float32 vector a text: (texts, hidden)."""
+        """One float32 vector for each window in the batch: (windows, hidden)."""
         starts, lengths = batch.spans
         if self.pooling == "cls":
             return self.states(batch, starts if self.class_token_leads else starts + lengths - 1).float()
@@ -93,15 +124,16 @@ class Encoder(nn.Module):
 
     @torch.no_grad()
     def vectors(self, tokens: Tokens, rows: Ints | None = None) -> Tensor:
-        """`forward` over many texts, sorted by length and batched by tokens. The result is on the CPU."""
+        """Each text's mean over its windows, which are sorted by length and batched by tokens. On the CPU."""
         rows = np.arange(len(tokens)) if rows is None else rows
-        device = self.device
+        windows = tokens.split(rows)
+        texts, shares = torch.from_numpy(windows.texts), torch.from_numpy(windows.shares)
+        device, lengths = self.device, windows.tokens.lengths
         budget, slack = (CPU_TOKENS, 0) if device.type == "cpu" else (GPU_TOKENS, GPU_TOKENS // 4)
-        vectors = torch.empty(len(rows), self.width)
-        for run in within_budget(tokens.lengths[rows], budget):
-            layout = by_length(tokens.lengths[rows[run]], slack)
-            batch = Batch.of(tokens, rows[run], layout, self.pad_id)
-            vectors[torch.from_numpy(run)] = self(batch.to(device)).cpu()
+        vectors = torch.zeros(len(rows), self.width)
+        for run in within_budget(lengths, budget):
+            batch = Batch.of(windows.tokens, run, by_length(lengths[run], slack), self.pad_id)
+            vectors.index_add_(0, texts[run], self(batch.to(device)).cpu() * shares[run, None])
         return vectors
 
 

@@ -6,13 +6,16 @@ It calls the Hugging Face model's own submodules, so weights are loaded and save
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from outdomain.neural.batches import Batch
+from outdomain.neural.precision import prepacked
 
 COUNT_FROM_ZERO = {"bert", "electra", "ernie"}
 COUNT_FROM_PADDING = {"roberta", "xlm-roberta", "camembert", "mpnet"}
+# torch's softmax fills a CPU's vector registers poorly from rows up to this long, and well from columns.
+SHORT_ROW = 64
 
 
 def supports(model: Any) -> bool:
@@ -25,8 +28,18 @@ def supports(model: Any) -> bool:
     )
 
 
-def forward(model: Any, batch: Batch, keep: Tensor | None) -> Tensor:
-    """The last hidden state of the slots in `keep`, or of all: (slots, hidden)."""
+def fused(model: Any, dtype: torch.dtype) -> Any:
+    """`prepacked`, with each activation inside the product before it."""
+    model = prepacked(model, dtype)
+    if model.config.hidden_act == "gelu":
+        for layer in model.encoder.layer:
+            layer.intermediate.dense.activation = "gelu"
+            layer.intermediate.intermediate_act_fn = nn.Identity()
+    return model
+
+
+def forward(model: Any, batch: Batch, keep: Tensor | None, dtype: torch.dtype) -> Tensor:
+    """The last hidden state of the slots in `keep`, or of all: (slots, hidden), in `dtype`."""
     ids, types, positions, owners = batch.slots
     if model.config.model_type in COUNT_FROM_PADDING:
         positions = positions + model.config.pad_token_id + 1
@@ -35,6 +48,7 @@ def forward(model: Any, batch: Batch, keep: Tensor | None) -> Tensor:
     ).squeeze(0)
     if hasattr(model, "embeddings_project"):  # ELECTRA, when its embeddings are narrower
         hidden = model.embeddings_project(hidden)
+    hidden = hidden.to(dtype)
     # Fillers attend to one another, so no row of a mask is empty.
     masks = [
         owner[:, None, :, None] == owner[:, None, None, :] if block.masked else None
@@ -42,7 +56,9 @@ def forward(model: Any, batch: Batch, keep: Tensor | None) -> Tensor:
     ]
     is_mpnet = model.config.model_type == "mpnet"
     if is_mpnet:  # its attention is biased by distance, which is the same wherever in a row a text lies
-        biases = (model.encoder.compute_position_bias(block[:1]) for block in batch.cut(ids))
+        biases = (
+            model.encoder.compute_position_bias(block[:1]).to(dtype).contiguous() for block in batch.cut(ids)
+        )
         masks = [
             bias if mask is None else bias.masked_fill(~mask, -torch.inf)
             for bias, mask in zip(biases, masks, strict=True)
@@ -73,12 +89,19 @@ def _attend(attention: Any, projected: list[Tensor], batch: Batch, masks: list[T
     contexts = []
     for *block, mask in zip(queries, keys, values, masks, strict=True):
         query, key, value = (part.transpose(1, 2) for part in block)  # (rows, heads, width, size)
-        if dropout and query.is_cpu:  # the fused CPU kernel has no dropout
+        # The fused CPU kernel has no dropout, and in bfloat16 takes two to four times as long as this.
+        if query.is_cpu and (dropout or query.dtype == torch.bfloat16):
             scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
             if mask is not None:
                 scores = scores + mask if mask.is_floating_point() else scores.masked_fill(~mask, -torch.inf)
-            context = attention.dropout(scores.softmax(-1)) @ value
+            context = attention.dropout(_softmax(scores)) @ value
         else:
             context = functional.scaled_dot_product_attention(query, key, value, mask, dropout)
         contexts.append(context.transpose(1, 2).flatten(2).flatten(0, 1))
     return torch.cat(contexts) if len(contexts) > 1 else contexts[0]
+
+
+def _softmax(scores: Tensor) -> Tensor:
+    if scores.dtype == torch.float32 or scores.shape[-1] > SHORT_ROW:
+        return scores.softmax(-1)
+    return scores.flatten(0, 2).T.contiguous().softmax(0).T.contiguous().view(scores.shape)

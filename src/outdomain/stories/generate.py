@@ -11,6 +11,7 @@ from outdomain.errors import OutdomainError
 from outdomain.neural.causal import LanguageModel
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.loading import gpu_memory, quiet
+from outdomain.neural.precision import fastest
 from outdomain.runtime import progress
 from outdomain.stories.collection import Columns
 from outdomain.stories.settings import Generation
@@ -52,6 +53,8 @@ def generate(prompts: Columns, settings: Generation) -> Columns:
     ]
     with gpu_memory("Lower `generate.batch_size`."):
         model = LanguageModel.load(fetch(settings.model), settings.model.trust_remote_code)
+        # One token that rounding changes would change the rest of a story from machine to machine.
+        model = fastest(model, "float32")
         inputs = [
             settings.template.format(genre=genre, prompt=prompt).strip() for prompt, genre, _ in requests
         ]

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import get_args
 
 import polars as pl
 
 from outdomain.errors import OutdomainError
 from outdomain.features import pins
 from outdomain.features.settings import PIPELINE
-from outdomain.settings import Checkpoint
+from outdomain.settings import Checkpoint, Precision
 from outdomain.stories import assemble
 from outdomain.stories.collection import prepare
 from outdomain.stories.measures.measure import measure
@@ -30,12 +31,13 @@ def score_stories(
     encoder: str | os.PathLike[str] = ENCODER,
     object_tokens: int = OBJECT_TOKENS,
     spacy: str | None = None,
+    precision: Precision | None = None,
 ) -> pl.DataFrame:
     """A row of measures for each story, in the order given. `notes` says why a measure is missing.
 
     `prompts` (one a story, or one for all) adds relevance. `tuned`, the folder of a model that a run has
-    tuned, adds the transfer rate with its controls; the language model and the spaCy pipeline then default
-    to those of that run, and otherwise to GPT-2 and en_core_web_md.
+    tuned, adds the transfer rate with its controls; the language model, the spaCy pipeline and the
+    precision then default to those of that run, and otherwise to GPT-2, en_core_web_md and "auto".
     """
     typed = _strings([texts] if isinstance(texts, str) else texts, "Story")
     asked = _strings(
@@ -52,19 +54,30 @@ def score_stories(
         pins.verify(
             (r for r in card.recipe.resources() if not spacy or r.name != card.recipe.spacy), card.pins
         )
+    if precision not in (None, *get_args(Precision)):
+        raise OutdomainError(f"The precision must be 'auto' or 'float32', not {precision!r}.")
+    precision = precision or (card.recipe.precision if card else "auto")
 
     stories = prepare({"text": typed, "prompt": asked})
     parses = parse(stories, pipeline, card.recipe.tuples if card else Tuples())
     tuples = tuples_of(parses)
-    measures = measure(stories, parses, reader, _checkpoint(encoder))
-    transfer = None if tuned is None else _transfer(tuples, Path(tuned), _checkpoint(encoder), object_tokens)
+    measures = measure(stories, parses, reader, _checkpoint(encoder), precision)
+    transfer = (
+        None
+        if tuned is None
+        else _transfer(tuples, Path(tuned), _checkpoint(encoder), object_tokens, precision)
+    )
     return assemble.scores(stories, measures, tuples, transfer)
 
 
-def _transfer(tuples: pl.DataFrame, folder: Path, encoder: Checkpoint, object_tokens: int) -> pl.DataFrame:
+def _transfer(
+    tuples: pl.DataFrame, folder: Path, encoder: Checkpoint, object_tokens: int, precision: Precision
+) -> pl.DataFrame:
     card = read_card(folder)
-    untuned = Answerer(card.recipe.base, encoder, object_tokens, card.tuned_on).answer(tuples)
-    model = Answerer.tuned(folder, encoder, object_tokens)
+    untuned = Answerer(card.recipe.base, encoder, object_tokens, card.tuned_on, precision=precision).answer(
+        tuples
+    )
+    model = Answerer.tuned(folder, encoder, object_tokens, precision)
     held_out = model.answer(parquet.read(folder / HELD_OUT_FILE))
     return assemble.transfer_scores(assemble.Answers(untuned, [model.answer(tuples)]), [held_out])
 

@@ -78,9 +78,9 @@ def test_seeds_taking_turns_end_as_they_do_alone_and_leave_the_random_state(
 
 
 def test_truncated_texts_are_counted(tiny, tmp_path, corpus):
-    model = settings(tiny("bert"), epochs=1, max_tokens=12)
+    model = settings(tiny("bert"), epochs=1, max_tokens=8, max_windows=2)
     fit = learner.fit(model, training(corpus), 0, tmp_path)
-    long = [len(text.split()) > 10 for text in corpus[0]]
+    long = [len(text.split()) > 12 for text in corpus[0]]
     assert fit.notes["truncated"] == sum(long[:90]) > 0
     assert learner.load(model, tmp_path).truncated(Rows.of(corpus[0][90:])) == sum(long[90:]) > 0
 
@@ -140,7 +140,7 @@ def test_running_out_of_gpu_memory_names_the_settings_to_lower(tiny, tmp_path, c
         raise torch.OutOfMemoryError
 
     monkeypatch.setattr(loop.Updater, "gradients", exhausted)
-    with pytest.raises(OutdomainError, match=r"batch_size \(now 16\) or max_tokens \(now 256\)"):
+    with pytest.raises(OutdomainError, match=r"batch_size \(now 16\), max_tokens \(now 256\)"):
         learner.fit(settings(tiny("bert")), training(corpus), 0, tmp_path)
 
 

@@ -30,8 +30,8 @@ def without_dropout(model):
     return model
 
 
-def classification(folder, texts, labels, pooling="mean", dev=0):
-    encoder = without_dropout(Encoder.load(folder, 64, pooling))
+def classification(folder, texts, labels, pooling="mean", dev=0, max_length=64, max_windows=1):
+    encoder = without_dropout(Encoder.load(folder, max_length, pooling, max_windows=max_windows))
     data = Labelled(encoder.tokenize(texts), labels, 3, balance=0.5)
     head = Head(encoder.width, 3)
     head.weight.data.normal_(generator=torch.Generator().manual_seed(0))
@@ -90,6 +90,24 @@ def test_gradients_equal_those_of_a_padded_step(tiny, corpus, monkeypatch, archi
         ROWS, np.random.default_rng(0)
     )
     assert (len(micros) > 1) == (layout == "cpu in pieces")
+    assert_same_gradients(objective, micros, objective.encoder.model, stock)
+
+
+@pytest.mark.parametrize("as_on_gpu", [False, True])
+def test_gradients_of_long_texts_equal_those_of_their_windows_read_alone(tiny, corpus, as_on_gpu):
+    texts, labels = corpus[0][:16], corpus[1][:16]
+    objective = classification(tiny("bert"), texts, labels, max_length=10, max_windows=4).train()
+    assert set(objective.data.tokens.windows) >= {1, 2, 4}
+    stock = without_dropout(transformers.AutoModel.from_pretrained(tiny("bert"))).train()
+    vectors = []
+    for text in texts:
+        windows = np.array_split(text.split(), -(-len(text.split()) // 8))
+        inputs = [objective.encoder.tokenizer(" ".join(window), return_tensors="pt") for window in windows]
+        vectors.append(torch.cat([stock(**one).last_hidden_state[0] for one in inputs]).mean(0))
+    logits, truth = objective.head(torch.stack(vectors)), torch.from_numpy(labels)
+    losses = functional.cross_entropy(logits, truth, reduction="none", label_smoothing=0.1)
+    (losses * torch.from_numpy(objective.data.weights)).mean().backward()
+    micros = collator(objective, objective.data.tokens, as_on_gpu).collate(ROWS, np.random.default_rng(0))
     assert_same_gradients(objective, micros, objective.encoder.model, stock)
 
 

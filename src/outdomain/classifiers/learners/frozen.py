@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from outdomain import runtime
 from outdomain.classifiers.base import Fit, Scorer, Training
 from outdomain.classifiers.learners import linear
 from outdomain.classifiers.learners.calibration import calibration
@@ -51,10 +52,25 @@ def _truncated(settings: Frozen, rows: Rows) -> int:
     return int(rows.column(settings.embeddings, "truncated").sum())
 
 
+def _number_format(settings: Frozen, parts: list[Rows]) -> str:
+    """What the embeddings were computed in. The nodes of a cluster may differ."""
+    formats = {name for rows in parts for name in rows.column(settings.embeddings, "number_format").unique()}
+    named = " and ".join(sorted(formats))
+    if len(formats) > 1:
+        runtime.tell(
+            f"The embeddings of {settings.checkpoint.name} were made on different CPUs, in {named}. They "
+            "differ only by rounding. Set `precision: float32` to have one format everywhere."
+        )
+    return named
+
+
 def fit(settings: Frozen, training: Training, seed: int, folder: Path) -> Fit:
     parts = training.train, training.dev
     train, dev = (part.rows.matrix(settings.embeddings) for part in parts)
-    notes = {"truncated": sum(_truncated(settings, part.rows) for part in parts)}
+    notes = {
+        "truncated": sum(_truncated(settings, part.rows) for part in parts),
+        "number_format": _number_format(settings, [part.rows for part in parts]),
+    }
     if settings.schedule == "converged":
         head, dev_logits, c = _converged(settings, train, dev, training)
         return Fit(notes={**notes, "c": c}, dev_scores=head.save(folder, (dev_logits, training.dev.labels)))

@@ -10,8 +10,9 @@ import polars as pl
 from outdomain.neural.causal import LanguageModel
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.loading import gpu_memory
+from outdomain.neural.precision import fastest
 from outdomain.runtime import progress
-from outdomain.settings import Checkpoint
+from outdomain.settings import Checkpoint, Precision
 from outdomain.stories.measures import quality, surface
 from outdomain.stories.measures.similarity import relevance
 from outdomain.stories.schemas import MEASURES, SIGNALS
@@ -44,7 +45,11 @@ def likelihood_measures(model: LanguageModel, texts: Sequence[str]) -> list[dict
 
 
 def measure(
-    stories: pl.DataFrame, parses: pl.DataFrame, language_model: Checkpoint, encoder: Checkpoint
+    stories: pl.DataFrame,
+    parses: pl.DataFrame,
+    language_model: Checkpoint,
+    encoder: Checkpoint,
+    precision: Precision = "auto",
 ) -> pl.DataFrame:
     """A row of schemas.MEASURES for each distinct story and prompt."""
     distinct = stories.select("text_id", "text", "prompt").unique(["text_id", "prompt"], maintain_order=True)
@@ -56,10 +61,12 @@ def measure(
         texts = [text for text in worded["text"].unique(maintain_order=True) if text not in by_text]
         if texts:
             with gpu_memory():
-                model = model or LanguageModel.load(fetch(language_model), language_model.trust_remote_code)
+                model = model or fastest(
+                    LanguageModel.load(fetch(language_model), language_model.trust_remote_code), precision
+                )
                 by_text.update(zip(texts, likelihood_measures(model, texts), strict=True))
         asked = worded.drop_nulls("prompt")
-        curves = iter(relevance(asked["prompt"].to_list(), asked["sentences"].to_list(), encoder))
+        curves = iter(relevance(asked["prompt"].to_list(), asked["sentences"].to_list(), encoder, precision))
         for story in part.iter_rows(named=True):
             row = _row(story, by_text.get(story["text"], {}))
             if story["sentences"] and story["prompt"] is not None:

@@ -13,7 +13,8 @@ import polars as pl
 from outdomain.neural.causal import Example, LanguageModel
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.loading import gpu_memory
-from outdomain.settings import Checkpoint
+from outdomain.neural.precision import fastest
+from outdomain.settings import Checkpoint, Precision
 from outdomain.stories.measures.similarity import unit_vectors
 from outdomain.stories.schemas import ANSWERS
 from outdomain.stories.transfer import objects
@@ -30,17 +31,31 @@ class Answerer:
         object_tokens: int,
         seen: Collection[str],
         common_objects: Mapping[str, int] | None = None,
+        precision: Precision = "auto",
     ) -> None:
         with gpu_memory():
-            self.model = LanguageModel.load(fetch(checkpoint), checkpoint.trust_remote_code)
+            self.model = fastest(
+                LanguageModel.load(fetch(checkpoint), checkpoint.trust_remote_code), precision
+            )
+        self.precision = precision
         self.encoder, self.object_tokens, self.seen = encoder, object_tokens, list(seen)
-        self.constant = best_constant(common_objects, encoder) if common_objects else None
+        self.constant = best_constant(common_objects, encoder, precision) if common_objects else None
 
     @classmethod
-    def tuned(cls, folder: Path, encoder: Checkpoint, object_tokens: int) -> "Answerer":
+    def tuned(
+        cls, folder: Path, encoder: Checkpoint, object_tokens: int, precision: Precision | None = None
+    ) -> "Answerer":
+        """By default it answers at the precision that it was tuned with."""
         card = read_card(folder)
         checkpoint = card.recipe.base.model_copy(update={"name": str(folder.absolute())})
-        return cls(checkpoint, encoder, object_tokens, card.tuned_on, card.objects)
+        return cls(
+            checkpoint,
+            encoder,
+            object_tokens,
+            card.tuned_on,
+            card.objects,
+            precision or card.recipe.precision,
+        )
 
     def answer(self, tuples: pl.DataFrame) -> pl.DataFrame:
         """schemas.ANSWERS for one collection. A story that was tuned on is left out, wherever it turns up."""
@@ -55,7 +70,9 @@ class Answerer:
             written = objects.predict(self.model, list(map(objects.context_of, triples)), self.object_tokens)
             scores = objects.likelihoods(self.model, true + swapped)
         predicted = [text.strip() for text in written]
-        vectors = unit_vectors([*predicted, *tuples["object"], self.constant or ""], self.encoder)
+        vectors = unit_vectors(
+            [*predicted, *tuples["object"], self.constant or ""], self.encoder, self.precision
+        )
         guesses, truths = np.split(vectors[:-1], 2)
         similarity = np.einsum("ij,ij->i", guesses, truths, dtype=np.float64)
         # The mean over every other tuple's prediction is what shuffling gives in expectation.
@@ -72,10 +89,10 @@ class Answerer:
         ).cast(ANSWERS)
 
 
-def best_constant(counts: Mapping[str, int], encoder: Checkpoint) -> str:
+def best_constant(counts: Mapping[str, int], encoder: Checkpoint, precision: Precision) -> str:
     """The one answer, or no answer at all, that scores best on the objects that the model was tuned on."""
     candidates = ["", *counts]
-    vectors = unit_vectors(candidates, encoder)
+    vectors = unit_vectors(candidates, encoder, precision)
     return candidates[int((vectors @ (np.array(list(counts.values())) @ vectors[1:])).argmax())]
 
 

@@ -13,7 +13,8 @@ from outdomain.features.settings import Resource
 from outdomain.neural.causal import LanguageModel
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.loading import gpu_memory
-from outdomain.settings import Checkpoint, Settings
+from outdomain.neural.precision import training_dtype
+from outdomain.settings import Checkpoint, Precision, Settings
 from outdomain.stories.schemas import HISTORY, HISTORY_FILE, TRIPLE, TUPLES
 from outdomain.stories.settings import Loss, Tuning, Tuples
 from outdomain.stories.svo import Triple
@@ -35,6 +36,7 @@ class Recipe(Settings):
     loss: Loss
     tuning: Tuning
     seed: int
+    precision: Precision = "float32"  # as for a card that does not say
 
     def resources(self) -> list[Resource]:
         """What scoring with the tuned model reads from outside its folder, but for the hub's checkpoints."""
@@ -76,6 +78,7 @@ def tune_and_save(tuples: pl.DataFrame, recipe: Recipe, folder: Path) -> None:
     training = training.sort("text_id", "position")  # the order of the files does not matter
     with gpu_memory("Lower stories.tuning.batch_size."):
         model = LanguageModel.load(fetch(recipe.base), recipe.base.trust_remote_code)
+        model.dtype = training_dtype(model, recipe.precision)
         learned, watched = (
             examples(model, triples_of(training), ended=True),
             examples(model, triples_of(held_out)),

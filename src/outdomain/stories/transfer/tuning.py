@@ -37,7 +37,8 @@ def token_losses(
     embedded = table(inputs.pop("input_ids"))  # (1, nodes, width)
 
     def predicted(embeddings: Tensor) -> Tensor:
-        logits, _ = model.logits(targets.nodes, inputs_embeds=embeddings, **inputs, use_cache=False)
+        with model.mixed_precision():
+            logits, _ = model.logits(targets.nodes, inputs_embeds=embeddings, **inputs, use_cache=False)
         return logits.log_softmax(1)[targets.rows]  # (target tokens, vocabulary)
 
     clean = predicted(embedded)
@@ -63,7 +64,8 @@ def tune(
 
     def watch() -> float | None:
         model.model.eval()
-        return float(likelihoods(model, held_out).mean()) if held_out else None
+        with model.mixed_precision():
+            return float(likelihoods(model, held_out).mean()) if held_out else None
 
     replace_dropout(model.model)
     optimiser = torch.optim.AdamW(

@@ -28,8 +28,7 @@ class Head(nn.Module):
         self.register_buffer("scale", torch.ones(()))
 
     def forward(self, vectors: Tensor) -> Tensor:
-        with torch.autocast(vectors.device.type, enabled=False):
-            return functional.linear((vectors - self.centre) / self.scale, self.weight, self.bias)
+        return functional.linear((vectors - self.centre) / self.scale, self.weight, self.bias)
 
 
 class Labelled:
@@ -54,7 +53,7 @@ def probe(encoder: Encoder, data: Labelled) -> Head:
     most = max(PROBE_ROWS_A_CLASS, PROBE_ROWS // classes)
     order = np.random.default_rng(0).permutation(len(data.labels))
     rows = np.concatenate([order[data.labels[order] == label][:most] for label in range(classes)])
-    vectors = encoder.vectors(data.tokens, rows)
+    vectors = encoder.frozen().vectors(data.tokens, rows)
     labels = data.labels[rows]
     # Each sampled row also stands for those of its class that were left out.
     stands_for = data.weights[rows] * np.maximum(data.counts[labels] / most, 1)
@@ -97,11 +96,15 @@ class Classification(Objective):
 
     def micro_batch(self, batch: Batch, rows: Ints, total: float, rng: np.random.Generator) -> MicroBatch:
         labels, shares = self.data.labels[rows], self.data.weights[rows] / total
-        return MicroBatch(batch, (torch.from_numpy(labels), torch.from_numpy(shares)))
+        windows = self.data.tokens.split(rows)
+        mean = (windows.texts == np.arange(len(rows))[:, None]) * windows.shares  # (texts, windows)
+        return MicroBatch(batch, tuple(map(torch.from_numpy, (labels, shares, mean))))
 
     def loss(self, micro: MicroBatch) -> Tensor:
-        labels, shares = micro.targets
-        logits = self.head(self.encoder(micro.batch))
+        labels, shares, mean = micro.targets
+        vectors = self.encoder(micro.batch)
+        with torch.autocast(vectors.device.type, enabled=False):
+            logits = self.head(mean @ vectors)
         losses = functional.cross_entropy(logits, labels, reduction="none", label_smoothing=self.smoothing)
         return (losses * shares).sum()
 
@@ -111,9 +114,8 @@ class Classification(Objective):
         truth, counts = self.dev.labels, self.dev.counts
         if not len(truth):
             return None
-        guess = (
-            self.head(self.encoder.vectors(self.dev.tokens).to(self.encoder.device)).argmax(1).cpu().numpy()
-        )
+        vectors = self.encoder.frozen().vectors(self.dev.tokens)
+        guess = self.head(vectors.to(self.encoder.device)).argmax(1).cpu().numpy()
         hits = np.bincount(truth[truth == guess], minlength=len(counts))
         either = counts + np.bincount(guess, minlength=len(counts))
         f1 = 2 * hits[counts > 0] / either[counts > 0]

@@ -74,8 +74,8 @@ class Replayed:
         self.failed = False
 
     def __call__(self, micros: list[MicroBatch]) -> None:
-        (micro,) = micros
-        if self.failed:
+        micro = micros[0]
+        if self.failed or len(micros) > 1:
             self.step(micros)
         elif micro.shape not in self.inputs:
             self.inputs[micro.shape] = micro.to(self.backend.device)

@@ -26,6 +26,7 @@ from outdomain.files import atomic
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.encoder import Encoder
 from outdomain.neural.loading import gpu_memory
+from outdomain.neural.precision import fastest, name_of, training_dtype
 
 if TYPE_CHECKING:
     from outdomain.features.rows import Rows
@@ -35,8 +36,8 @@ ADAPTATION = "adaptation.json"
 
 def _advice(settings: Transformer | Adaptation, batch_size: int) -> str:
     return (
-        f"Lower batch_size (now {batch_size}) or max_tokens (now {settings.max_tokens}) "
-        f"for the model that uses '{settings.checkpoint.name}'."
+        f"Lower batch_size (now {batch_size}), max_tokens (now {settings.max_tokens}) or max_windows "
+        f"(now {settings.max_windows}) for the model that uses '{settings.checkpoint.name}'."
     )
 
 
@@ -45,8 +46,11 @@ def adapt(settings: Transformer | Adaptation, texts: Sequence[str], folder: Path
     plan = settings.adaptation() if isinstance(settings, Transformer) else settings
     assert plan is not None
     source = plan.checkpoint
-    masked = MaskedModel(fetch(source), source.name, plan.max_tokens, source.trust_remote_code)
-    tokens = masked.encoder.tokenize(texts)
+    masked = MaskedModel(
+        fetch(source), source.name, plan.max_tokens, source.trust_remote_code, plan.max_windows
+    )
+    whole = masked.encoder.tokenize(texts)
+    tokens = whole.split(np.arange(len(whole))).tokens  # each window is an example
     batch_size = plan.batch_size or tuning.default_batch_size(len(tokens))
     schedule = Schedule(
         epochs=plan.epochs or tuning.default_epochs(len(tokens), batch_size),
@@ -55,11 +59,13 @@ def adapt(settings: Transformer | Adaptation, texts: Sequence[str], folder: Path
     )
     with gpu_memory(_advice(plan, batch_size)):
         masked.model.to(runtime.device())
+        masked.encoder.dtype = training_dtype(masked.encoder, plan.precision)
         history = masked.adapt(tokens, schedule)
     notes = {
         **asdict(schedule),
-        "texts": len(tokens),
-        "truncated": int(tokens.truncated.sum()),
+        "texts": len(whole),
+        "truncated": int(whole.truncated.sum()),
+        "number_format": name_of(masked.encoder.dtype),
         "new_head": bool(masked.new_head),
         "losses": history.losses,
     }
@@ -103,7 +109,8 @@ def fit_seeds(settings: Transformer, training: Training, folders: Mapping[int, P
     }
     fits = {}
     with gpu_memory(_advice(settings, batch_size)):
-        encoder.to(runtime.device())
+        encoder.dtype = training_dtype(encoder.to(runtime.device()), settings.precision)
+        shared["number_format"] = name_of(encoder.dtype)
         for tuned in tuning.fine_tune(encoder, train, dev, schedule, settings.label_smoothing, list(folders)):
             folder = folders[tuned.seed]
             tuned.encoder.cpu().save(folder / "encoder")
@@ -113,7 +120,8 @@ def fit_seeds(settings: Transformer, training: Training, folders: Mapping[int, P
 
 
 def _encoder(settings: Transformer, folder: Path) -> Encoder:
-    return Encoder.load(folder, settings.max_tokens, settings.pooling, settings.checkpoint.trust_remote_code)
+    trusted = settings.checkpoint.trust_remote_code
+    return Encoder.load(folder, settings.max_tokens, settings.pooling, trusted, settings.max_windows)
 
 
 class Predictor:
@@ -138,4 +146,4 @@ def load(settings: Transformer, folder: Path) -> Predictor:
     head = Head(encoder.width, len(weights["bias"]))
     head.load_state_dict(weights)
     with gpu_memory():
-        return Predictor(encoder.to(runtime.device()), head)
+        return Predictor(fastest(encoder.to(runtime.device()), settings.precision), head)

@@ -65,7 +65,7 @@ class Updater:
         # Tensors, so that a replayed graph sees their current values.
         self.rate = torch.zeros((), device=self.device)
         self.loss = torch.zeros((), device=self.device)
-        self.bf16 = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        self.dtype = objective.encoder.dtype
 
     @property
     def state(self) -> State:
@@ -82,8 +82,8 @@ class Updater:
         total: dict[int, Tensor] = {}
         for micro in micros:
             with ExitStack() as modes:
-                if self.bf16:  # a graph cannot use autocast's cache
-                    modes.enter_context(torch.autocast("cuda", torch.bfloat16, cache_enabled=False))
+                if self.dtype != torch.float32:  # a graph cannot use autocast's cache
+                    modes.enter_context(torch.autocast(self.device.type, self.dtype, cache_enabled=False))
                 if self.device.type == "cuda":  # cuDNN's kernel would be compiled for each shape
                     backends = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
                     modes.enter_context(sdpa_kernel(backends))
@@ -130,7 +130,8 @@ class Collator:
         self.tokens = tokens
         self.on_cpu = objective.encoder.device.type == "cpu"
         self.replays = not self.on_cpu and objective.encoder.packs
-        self.bin_width = BIN_MULTIPLE * math.ceil(tokens.lengths.max() / BIN_MULTIPLE)
+        self.widest = int(np.ceil(tokens.lengths / tokens.windows).max())
+        self.bin_width = BIN_MULTIPLE * math.ceil(self.widest / BIN_MULTIPLE)
 
     def layout(self, lengths: Ints) -> Layout:
         if self.replays:
@@ -141,11 +142,13 @@ class Collator:
 
     def collate(self, rows: Ints, rng: np.random.Generator) -> list[MicroBatch]:
         lengths, total = self.tokens.lengths, self.objective.amount(rows)
-        runs = within_budget(lengths[rows], CPU_TOKENS if self.on_cpu else lengths[rows].sum())
+        # On a GPU, only texts of several windows make a step take several passes.
+        runs = within_budget(lengths[rows], CPU_TOKENS if self.on_cpu else len(rows) * self.widest)
         micros = []
         for part in (rows[run] for run in runs):
-            layout = self.layout(lengths[part])
-            batch = Batch.of(self.tokens, part, layout, self.objective.encoder.pad_id)
+            windows = self.tokens.split(part).tokens
+            layout = self.layout(windows.lengths)
+            batch = Batch.of(windows, np.arange(len(windows)), layout, self.objective.encoder.pad_id)
             micros.append(self.objective.micro_batch(batch, part, total, rng))
         return micros
 

@@ -29,7 +29,9 @@ NEW_HEAD_RATE, NEW_HEAD_STEPS = 2e-3, 200
 class MaskedModel:
     """A checkpoint with its masked-language-model head."""
 
-    def __init__(self, folder: Path, name: str, max_length: int, trust_remote_code: bool) -> None:
+    def __init__(
+        self, folder: Path, name: str, max_length: int, trust_remote_code: bool, max_windows: int = 1
+    ) -> None:
         config = read(transformers.AutoConfig, folder, trust_remote_code)
         refusal = OutdomainError(
             f"'{name}' cannot be adapted: this {config.model_type} model has no masked-language-model head. "
@@ -45,7 +47,7 @@ class MaskedModel:
         # ELECTRA's discriminator never had one: only its generator did.
         if tokenizer.mask_token_id is None or (self.new_head and config.model_type == "electra"):
             raise refusal
-        self.encoder = Encoder(self.model.base_model, tokenizer, max_length, "mean")
+        self.encoder = Encoder(self.model.base_model, tokenizer, max_length, "mean", max_windows)
 
     def adapt(self, tokens: Tokens, schedule: Schedule) -> History:
         objective = Masking(self.model, self.encoder, tokens)

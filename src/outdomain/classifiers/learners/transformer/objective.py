@@ -14,7 +14,7 @@ from outdomain.neural.tokens import Ints
 
 @dataclass(frozen=True)
 class MicroBatch:
-    """A batch with its targets. Its tensors' sizes follow from the batch's `shape` alone."""
+    """A batch with its targets. A step may take several."""
 
     batch: Batch
     targets: tuple[Tensor, ...]
@@ -25,7 +25,7 @@ class MicroBatch:
 
     @property
     def shape(self) -> tuple[object, ...]:
-        return (self.batch.blocks, self.batch.spans.shape[1])
+        return (self.batch.blocks, *(tensor.shape for tensor in self.tensors))
 
     def to(self, device: torch.device) -> "MicroBatch":
         return MicroBatch(self.batch.to(device), tuple(target.to(device) for target in self.targets))
@@ -40,7 +40,7 @@ class Objective(nn.Module, ABC):
 
     @abstractmethod
     def micro_batch(self, batch: Batch, rows: Ints, total: float, rng: np.random.Generator) -> MicroBatch:
-        """Add the targets to `batch`, which holds `rows`: part of a step of `amount` `total`."""
+        """Add the targets to `batch`, the windows of `rows`: part of a step of `amount` `total`."""
 
     @abstractmethod
     def loss(self, micro: MicroBatch) -> Tensor:

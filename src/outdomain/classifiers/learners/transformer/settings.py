@@ -5,17 +5,15 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from outdomain.classifiers.kind import Adaptation, Kind
-from outdomain.settings import Checkpoint, Source
+from outdomain.classifiers.kind import Adaptation, OnEncoder
+from outdomain.settings import Source
 
 
-class Transformer(Kind):
+class Transformer(OnEncoder):
     """An encoder that is fine-tuned, or first adapted to the corpus and then fine-tuned."""
 
     kind: Literal["transformer"] = "transformer"
-    checkpoint: Checkpoint
     regime: Literal["fine_tuned", "adapted"] = "fine_tuned"
-    max_tokens: int = Field(256, ge=8)
     pooling: Literal["mean", "cls"] = "mean"
     epochs: int | None = Field(None, ge=1)
     batch_size: int | None = Field(None, ge=1)
@@ -51,15 +49,14 @@ class Transformer(Kind):
     def needs_gpu(self) -> bool:
         return True
 
-    def checkpoints(self) -> list[Checkpoint]:
-        return [self.checkpoint]
-
     def adaptation(self) -> Adaptation | None:
         if self.regime != "adapted":
             return None
         return Adaptation(
             checkpoint=self.checkpoint,
             max_tokens=self.max_tokens,
+            max_windows=self.max_windows,
+            precision=self.precision,
             unlabelled=self.unlabelled,
             epochs=self.adapt_epochs,
             batch_size=self.batch_size,

@@ -48,7 +48,8 @@ def seeds_at_once(encoder: Encoder, data: Labelled, schedule: Schedule) -> int:
         return 1
     # Weights, two moments, the best epoch, gradients in the graphs' pool and outside it, and a check's copy.
     fixed = 44 * sum(weight.numel() for weight in encoder.parameters())
-    tokens = schedule.batch_size * int(data.tokens.lengths.max())
+    longest = int(data.tokens.lengths.max())
+    tokens = schedule.batch_size * min(longest, encoder.max_length) + longest
     activations = 128 * tokens * encoder.width * int(encoder.model.config.num_hidden_layers)
     evaluation = 2**30
     torch.cuda.empty_cache()
