@@ -83,7 +83,7 @@ def test_spacy_vectors_equal_spacys_own():
 
 def test_word2vec_ignores_threads_and_hash_seed():
     code = (
-        "from outdomain.classifiers.word2vec import *; import random, sys; r = random.Random(0);"
+        "from outdomain.classifiers.learners.word2vec import *; import random, sys; r = random.Random(0);"
         "texts = [' '.join(f'w{r.randrange(300)}' for _ in range(20)) for _ in range(1500)];"
         "rows, vectors = fit_word2vec(Word2Vec(dimensions=20), texts, int(sys.argv[1]));"
         "sys.stdout.buffer.write(str(rows).encode() + vectors.tobytes())"
