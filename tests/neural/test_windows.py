@@ -67,14 +67,14 @@ def test_a_long_texts_vector_has_unit_length_if_the_checkpoint_says_so(tmp_path,
     assert np.linalg.norm(vectors) == pytest.approx(1, abs=1e-5)
 
 
-@pytest.mark.parametrize("options", [{"kind": "frozen"}, {"kind": "transformer", "epochs": 2}])
+@pytest.mark.parametrize(
+    "options", [{"kind": "frozen"}, {"kind": "transformer", "epochs": 1, "learning_rate": 1e-5}]
+)
 def test_what_follows_a_preamble_counts_by_default(tmp_path, corpus, options):
     rng, labels = random.Random(0), np.arange(75) % 3
     preamble = rng.choices(COMMON, k=270)
     texts = [" ".join(preamble + rng.choices(TOPICS[label], k=20)) for label in labels]
-    # Random weights have not learned to bear dropout, whose noise would drown so small a part of the text.
-    calm = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
-    source = checkpoints.build("bert", tmp_path / "source", corpus[0], **calm)
+    source = checkpoints.build("bert", tmp_path / "source", corpus[0])
     train, dev = (Examples(Rows.of(texts[part]), labels[part]) for part in (slice(36), slice(36, 45)))
 
     def accuracy(name, **more):
