@@ -7,7 +7,7 @@ WHOLE_RUNS := interfaces extremes scaling workflow
 .PHONY: run test lint bench bench-runs test-installed test-slurm
 
 run: $(READY)
-	$(BIN)/snakemake --cores 8 --resources gpu=1
+	$(BIN)/outdomain run
 
 test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadscope
@@ -22,6 +22,7 @@ lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakemake --lint --quiet host
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

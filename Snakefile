@@ -1,5 +1,5 @@
 # Raw corpora -> documents and splits -> features -> saved models -> predictions -> metrics and the report.
-# outdomain.plan turns the config into jobs; docs/architecture.md says how.
+# docs/architecture.md has the rule graph, and says how to add a stage.
 
 from snakemake.utils import min_version
 
@@ -7,26 +7,55 @@ min_version("9.27")
 
 
 include: "workflow/rules/common.smk"
+
+
+pathvars:
+    results=RESULTS,
+
+
+wildcard_constraints:
+    task=one_of(CONFIG.tasks),
+    test=one_of(CONFIG.tasks),
+    corpus=one_of(CONFIG.tasks),
+    model=one_of(CONFIG.models),
+    collection=one_of(NAMES.collections),
+    run=r"seed-\d+(/fold-\d+)?",
+    variant=r"[^/]+",
+    shard=r"\d+",
+    fold=r"\d+",
+    seed=r"\d+",
+
+
 include: "workflow/rules/corpora.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/stories.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/targets.smk"
 
 
 rule all:
     default_target: True
     input:
-        ancient(RUN.plan.targets),
+        rules.report.output,
+        rules.evaluate.output,
+        rules.report.input.stories,
+        rules.report.input.tuned,
+        saved_models,
+
+
+protect_files()
 
 
 onstart:
-    RUN.start(workflow.local_exec)
-    if (
-        workflow.local_exec
-    ):  # the limiter adds a timer for each finished job, until polling rivals the work
-        workflow.scheduler.job_rate_limiter = None
+    with plain_errors():
+        RUN.start()
+
+
+onsuccess:
+    ending.succeed(RUN)
 
 
 onerror:
-    RUN.fail()
+    with plain_errors():
+        ending.fail(RUN)

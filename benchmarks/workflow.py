@@ -8,28 +8,30 @@ and loads each parser once, and has no scheduler. Both write every result, and t
 
 import json
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from outdomain.home import bundle
-from outdomain.jobs.runner import limit_threads
+from outdomain.pipeline import runner
 
 
-def in_one_process(config: Path) -> None:
-    limit_threads(1, 1)
-    from outdomain.config import load_config
-    from outdomain.jobs.runner import call
-    from outdomain.plan.build import build_plan
-
-    for job in build_plan(load_config(config, {"threads": 1})).jobs.values():  # inputs come first
-        call(job)
+def in_one_process(scripts: Path) -> None:
+    """Run the scripts that Snakemake wrote for each job, in the order in which it wrote them."""
+    runner.limit_threads(1)
+    runner.run_job = runner.call  # with no log and no fork
+    Path("results").mkdir()
+    for script in sorted(scripts.iterdir(), key=os.path.getmtime):
+        with suppress(SystemExit):
+            runpy.run_path(str(script))
 
 
 def timed(folder: Path, *arguments: object) -> float:
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     start = time.perf_counter()
     with (folder / "run.log").open("w") as log:
         subprocess.run([sys.executable, *map(str, arguments)], cwd=folder, stdout=log, stderr=log, check=True)
@@ -47,8 +49,12 @@ def main(scratch: Path) -> None:
         study = {"study": "darknet", "local_copy": str(Path(os.environ["OUTDOMAIN_DATA"]).absolute())}
         (config := scratch / "config.yaml").write_text(json.dumps(study))
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    alone = timed(scratch / "alone", Path(__file__).absolute(), "--alone", config)
-    workflow = timed(scratch / "workflow", "-m", "outdomain.cli", "run", config, "--config", "threads=1")
+    run = ["-m", "outdomain.cli", "run", config, "--skip-script-cleanup", "--config", "threads=1"]
+    workflow = timed(scratch / "workflow", *run)
+    print(f"A run with nothing to do: {timed(scratch / 'workflow', *run):.1f} s.")
+    assert "Nothing to be done" in (scratch / "workflow" / "run.log").read_text()
+    scripts = scratch / "workflow" / ".snakemake" / "scripts"
+    alone = timed(scratch / "alone", Path(__file__).absolute(), "--alone", scripts)
     first, second = (
         pl.read_parquet(scratch / way / "results/metrics.parquet") for way in ("alone", "workflow")
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -10,8 +11,8 @@ from pathlib import Path
 
 from outdomain.home import cache
 
-PARTIAL = ".partial-"
 LEDGER = ".outdomain"  # the hidden folder that marks a results folder
+_CONFIG = re.compile(rb"^(?:\xef\xbb\xbf)?(?:tasks|study|stories) *:", re.MULTILINE)
 _LARGE = 20_000_000
 
 
@@ -24,7 +25,7 @@ def remove(path: Path) -> None:
 
 def _beside(path: Path) -> Path:
     # The suffix is kept because some writers choose their format by it.
-    return path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:12]}{path.suffix}")
+    return path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
 
 
 @contextmanager
@@ -50,18 +51,6 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
-def link_tree(source: Path, target: Path) -> None:
-    """Copy a folder, as hard links where the file system has them, so that the copy takes no space."""
-
-    def link(file: str, to: str) -> None:
-        try:
-            os.link(file, to)
-        except OSError:
-            shutil.copy2(file, to)
-
-    shutil.copytree(source, target, copy_function=link, ignore=shutil.ignore_patterns(".*"))
-
-
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -82,14 +71,24 @@ def _file_digest(path: Path) -> str:
     return found
 
 
+def is_ours(path: Path) -> bool:
+    """A results folder or a config, either of which may lie among the data."""
+    if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
+        return bool(_CONFIG.search(path.read_bytes()))
+    return os.path.isdir(path / LEDGER)  # noqa: PTH112 (an unreadable folder is reported when it is listed)
+
+
 def files_under(path: Path) -> list[Path]:
-    """A folder's files in a fixed order, hidden ones left out; or the file itself."""
+    """A folder's files in a fixed order, without hidden ones and our own; or the file itself."""
     if not path.is_dir():
         return [path]
     found = []
     for folder, subfolders, names in os.walk(path, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        found += [Path(folder, name) for name in names if not name.startswith(".")]
+        for listed in (subfolders, names):
+            listed[:] = [
+                name for name in listed if not name.startswith(".") and not is_ours(Path(folder, name))
+            ]
+        found += [Path(folder, name) for name in names]
     return sorted(file for file in found if file.is_file())
 
 

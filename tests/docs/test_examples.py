@@ -16,11 +16,10 @@ import pytest
 import yaml
 from docs.pages import PAGES, blocks
 from stories import tiny
+from workflow.project import Project
 
 from outdomain.config import load_config
 from outdomain.home import bundle, cache
-from outdomain.jobs.runner import call
-from outdomain.plan.build import build_plan
 
 EXAMPLE = bundle() / "resources" / "example"
 STAND_INS = {
@@ -93,10 +92,11 @@ def test_commands(page):
 def run(config):
     Path("config.yaml").write_text(config)
     loaded = load_config("config.yaml", {"seeds": [0]})
-    plan = build_plan(loaded)
-    if not loaded.study:  # a study needs its data, and many minutes
-        for job in plan.jobs.values():
-            call(job)
+    project = Project(Path.cwd(), None)
+    if loaded.study:  # a study needs its data, and many minutes
+        assert project.pending()
+    else:
+        project.run("--config", "seeds=[0]", "threads=1")
         assert set(pl.read_parquet("results/metrics.parquet")["model"]) == set(loaded.tasks and loaded.models)
         assert bool(loaded.stories) == Path("results/stories/scores.parquet").exists()
     return loaded

@@ -37,12 +37,14 @@ def test_stored_features_equal_computed_ones(tmp_path, monkeypatch, shards, in_m
 def test_a_text_that_another_corpus_has_is_not_computed_again(tmp_path, monkeypatch):
     documents(tmp_path / "first", [0, 1, 2])
     second = documents(tmp_path / "second", [2, 3, 1])
-    write_shard(FEATURE, tmp_path / "first", tmp_path / "a")
+    write_shard(FEATURE, tmp_path / "first", tmp_path / "a.shard", recipe="this")
+    write_shard(FEATURE, tmp_path / "second", tmp_path / "other.shard", recipe="another")
+    (tmp_path / "damaged.shard").touch()
     computed, compute = [], trees.compute
     monkeypatch.setattr(
         trees, "compute", lambda s, given: computed.extend(given["text"]) or compute(s, given)
     )
-    write_shard(FEATURE, tmp_path / "second", tmp_path / "b", donors=[tmp_path / "a"])
+    write_shard(FEATURE, tmp_path / "second", tmp_path / "b", recipe="this", reusable=f"{tmp_path}/*.shard")
     assert computed == ["a", "t3"]  # after the text that loads the encoder
     assert np.array_equal(
         Rows(second, {FEATURE.identity: [tmp_path / "b"]}).matrix(FEATURE), Rows(second).matrix(FEATURE)

@@ -90,5 +90,5 @@ class Builder:
                 self.runs.append(RunFiles(**run, folder=folder, predictions=path))
         return self
 
-    def study(self, **provenance):
-        return Study(tasks=self.tasks, runs=self.runs, provenance=provenance)
+    def study(self):
+        return Study(tasks=self.tasks, runs=self.runs)

@@ -10,8 +10,10 @@ from report import browser
 from report.made_up import Builder, constant, skilled
 from selectolax.lexbor import LexborHTMLParser
 
-from outdomain.classifiers.report.results import write_results
+from outdomain.classifiers.evaluation.exports import write_tables
 from outdomain.corpora.settings import Split
+from outdomain.pipeline.report import write_page
+from outdomain.report import page as html_page
 from outdomain.report.exports import write_table
 from outdomain.report.parts import Figure, Note, Section, Table
 from outdomain.report.settings import Report
@@ -26,7 +28,9 @@ def written(builder, stories=(), **settings):
         "config": {"data": "https://me:secret@example.org/a.csv?key=secret"},
         "versions": {"polars": "2"},
     }
-    write_results(builder.study(**provenance), stories, Report(**settings), builder.folder)
+    study, folder = builder.study(), builder.folder
+    write_tables(folder / "metrics.parquet", study)
+    write_page(folder / "report.html", study, list(stories), Report(**settings), provenance, folder)
     return builder.folder
 
 
@@ -195,25 +199,10 @@ def test_what_is_missing_is_marked_and_what_is_removed_is_gone(tmp_path):
     assert [row["Standing"] for row in table(tmp_path, "kept-leaderboard")][-1] == "missing"
     assert set(parquet.read(tmp_path / "metrics.parquet")["model"]) == {"whole", "partial"}
 
-    write_results(None, STORIES, Report(), tmp_path)
-    assert {path.stem for path in [*tmp_path.glob("tables/*"), *tmp_path.glob("figures/*")]} == {"tales"}
-    assert parquet.read(tmp_path / "metrics.parquet").is_empty()
-    assert "kept" not in summary(tmp_path)
-
-
-def test_a_failure_leaves_the_last_report_whole(tmp_path):
-    write_results(None, STORIES, Report(), tmp_path)
-    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
-    with pytest.raises(ZeroDivisionError):
-        write_results(
-            None, [Section("New", [Figure("new", "New", lambda canvas: 1 / 0)])], Report(), tmp_path
-        )
-    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
-
 
 def test_names_that_would_share_a_file_do_not(tmp_path):
     blocks = [Table(name, name, pl.DataFrame({"n": [1]})) for name in ("a b", "a-b", "A-B", "../a b")]
-    write_results(None, [Section("Tables", blocks)], Report(), tmp_path)
+    html_page.render("Report", [Section("Tables", blocks)], tmp_path)
     assert len({path.name.lower() for path in tmp_path.glob("tables/*.csv")}) == 4
 
 

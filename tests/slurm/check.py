@@ -8,8 +8,6 @@ from pathlib import Path
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from outdomain.plan.snapshot import Plan
-
 ON_A_GPU = {"embed", "fine_tune", "predict_transformer", "measure_stories", "tune_stories", "answer_tuples"}
 ON_CORES = {"parse", "tree_vectors", "train", "parse_stories"}
 
@@ -17,7 +15,7 @@ work = Path(sys.argv[1])
 queued = Counter()
 for line in (work / "jobs.txt").read_text().splitlines():
     job = dict(re.findall(r"(\w+)=(\S*)", line))
-    rule = re.match(r"rule_(\w+?)(_seeds_\d+)?(_wildcards.*)?$", job["Comment"])[1]
+    rule = re.match(r"rule_(\w+?)(_wildcards.*)?$", job["Comment"])[1]
     request = (job["JobState"], job["Partition"], job.get("TresPerJob"))
     assert rule in ON_A_GPU | ON_CORES, f"{rule} should have run on the submit host"
     expected = ("cards", "gres:gpu:1") if rule in ON_A_GPU else ("cores", None)
@@ -25,9 +23,8 @@ for line in (work / "jobs.txt").read_text().splitlines():
     queued[rule] += 1
 assert set(queued) == ON_A_GPU | ON_CORES, queued
 
-(snapshot,) = (work / "cluster" / "results" / "work" / "plans").iterdir()
-planned = Counter(job.rule for job in Plan.load(snapshot).jobs.values() if job.rule in ON_CORES)
-assert all(queued[rule] == count for rule, count in planned.items()), (planned, queued)
+logs = {rule: len(list((work / "cluster" / "results" / "logs" / rule).rglob("*.log"))) for rule in queued}
+assert queued == logs, (queued, logs)
 
 for table in ("metrics.parquet", "stories/scores.parquet"):
     local, cluster = (pl.read_parquet(work / run / "results" / table) for run in ("local", "cluster"))

@@ -21,7 +21,7 @@ if [ "${1:-}" != --inside ]; then
     # Kept out of the environment: with the plugin present and no controller up, Snakemake is slow to start.
     "$python" -m pip install -q --no-deps --target "$work/plugin" -r "$root/envs/slurm.txt"
     # This run also fills the download cache, since the cluster has no network.
-    "$python" -m snakemake -s "$root/Snakefile" -d "$work/local" --cores "$(nproc)"
+    "$python" -m snakemake -s "$root/Snakefile" -d "$work/local" --cores "$(nproc)" --quiet rules
     unshare --net --mount --pid --ipc --uts --fork --kill-child --mount-proc "$0" --inside "$work"
     exit
 fi
@@ -54,8 +54,8 @@ ln -s "$root/resources" .
 { cat "$root/config.yaml"; echo "slurm: {partition: cores, gpu_partition: cards}"; } >config.yaml
 # Jobs that are queued after this edit must not notice it.
 (until [ -n "$(squeue --noheader)" ]; do sleep 1; done; echo "tasks: [half edited" >config.yaml) &
-PYTHONPATH=$work/plugin timeout 40m "$python" -m snakemake -s "$root/Snakefile" --configfile config.yaml \
-    --profile "$root/workflow/profiles/slurm" --slurm-init-seconds-before-status-checks 2 \
+PYTHONPATH=$work/plugin timeout 40m "$python" -m outdomain.cli run \
+    --profile slurm --slurm-init-seconds-before-status-checks 2 \
     --seconds-between-status-checks 2 --retries 0 || { tail -n 20 .snakemake/slurm_logs/*/*/*.log; exit 1; }
 grep -q "half edited" config.yaml
 scontrol show job --oneliner >"$work/jobs.txt"

@@ -1,20 +1,16 @@
-"""The planned jobs, run in this process on a tiny model."""
+"""The story rules, run on a tiny model."""
 
 import csv
 import shutil
-from pathlib import Path
 
 import polars as pl
 import pytest
-import yaml
 from polars.testing import assert_frame_equal
 from scipy import stats
+from workflow.project import Project
 
 from outdomain import score_stories
-from outdomain.config import load_config
 from outdomain.home import bundle
-from outdomain.jobs.runner import call
-from outdomain.plan.build import build_plan
 
 EXAMPLE = bundle() / "resources" / "example" / "stories"
 RATINGS = [4, 2, 5, 3, 1, 4]
@@ -38,18 +34,12 @@ def study(tmp_path_factory, tiny_gpt2, minilm):
     return folder, settings
 
 
-def plan(folder, settings):
-    (folder / "config.yaml").write_text(
-        yaml.safe_dump({"seeds": [0], "results": "results", "stories": settings})
-    )
-    return build_plan(load_config(folder / "config.yaml"))
+def project(folder, settings):
+    return Project(folder, {"seeds": [0], "threads": 1, "stories": settings})
 
 
 def run(folder, settings):
-    for job in plan(folder, settings).jobs.values():
-        if not job.done:
-            Path(job.output).parent.mkdir(parents=True, exist_ok=True)
-            call(job)
+    return project(folder, settings).run()
 
 
 def table(folder, name):
@@ -100,33 +90,35 @@ def test_an_edit_reruns_only_what_it_can_change(study):
     folder, settings = study
 
     def pending(**changes):
-        jobs = plan(folder, settings | changes).jobs.values()
-        return sorted(job.about for job in jobs if not job.done and job.rule not in ("report", "fetch"))
+        jobs = project(folder, settings | changes).pending()
+        return [job for job in jobs if job.split()[0] not in ("report", "evaluate_stories", "fetch")]
 
-    assert pending() == pending(reference="careless") == pending(tuning={"epochs": 1, "r3f_weight": 2}) == []
+    assert pending(reference="careless", tuning={"epochs": 1, "r3f_weight": 2}) == []
     assert pending(collections=settings["collections"] | {"more": str(EXAMPLE / "careful.csv")}) == [
-        "measure more",
-        "parse more",
-        "predict the objects of more, kl/seed-0",
-        "predict the objects of more, untuned",
-        "read more",
+        "answer_tuples more/kl/seed-0",
+        "answer_tuples more/untuned",
+        "extract_tuples more",
+        "measure_stories more",
+        "parse_stories more",
+        "read_stories more",
     ]
-    for changes, name in [({"seeds": [0, 1]}, "kl/seed-1"), ({"losses": ["js", "kl"]}, "js/seed-0")]:
-        assert [about.rpartition(", ")[2] for about in pending(**changes)] == [name] * 5
+    for changes, loss, seed in [({"seeds": [0, 1]}, "kl", 1), ({"losses": ["js", "kl"]}, "js", 0)]:
+        answers = [
+            f"answer_tuples {name}/{loss}/seed-{seed}" for name in ("authored", "careless", "new", "rated")
+        ]
+        assert pending(**changes) == [*answers, f"tune_stories {loss}/{seed}"]
     assert not any(about.startswith(("tune", "parse")) for about in pending(encoder="another/encoder"))
 
 
 def test_after_a_failure_the_report_marks_what_is_missing(study, tmp_path):
     folder = shutil.copytree(study[0], tmp_path / "copy")
-    planned = plan(folder, study[1])
-    for job in planned.jobs.values():
-        if job.about in ("measure new", "predict the objects of careless, kl/seed-0"):
-            Path(job.output).unlink()
-    call(planned.report, partial=True)
-    summary = " ".join((folder / "results" / "summary.txt").read_text().split())
-    assert "the collection new" in summary
-    assert "the kl model's answers on careless" in summary
-    assert table(folder, "scores").filter(collection="careless")["transfer"].is_null().all()
+    (folder / "unreadable.csv").write_text("a,b\n1,2\n")
+    broken = project(
+        folder, study[1] | {"collections": study[1]["collections"] | {"careless": "unreadable.csv"}}
+    )
+    assert "Error: read_stories careless" in broken.run(fails=True)
+    assert "the collection careless" in " ".join((folder / "results" / "summary.txt").read_text().split())
+    assert set(table(folder, "scores")["collection"]) == {"authored", "new", "rated"}
 
 
 @pytest.mark.parametrize("authored", [True, False])

@@ -16,12 +16,24 @@ from outdomain.home import bundle
 class Project:
     def __init__(self, folder, config):
         self.folder, self.config, self.results = folder, copy.deepcopy(config), folder / "results"
-        self.environment = dict(os.environ)
+        self.environment, self.snakefile = dict(os.environ), bundle() / "Snakefile"
         folder.mkdir(exist_ok=True)
 
     def copy(self, folder):
-        shutil.copytree(self.folder, folder)
+        shutil.copytree(self.folder, folder, symlinks=True)
         return Project(folder, self.config)
+
+    def outdomain(self, *arguments, fails=False):
+        done = subprocess.run(
+            [sys.executable, "-m", "outdomain.cli", *map(str, arguments)],
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert bool(done.returncode) == fails and "Traceback" not in done.stdout, done.stdout
+        return done.stdout
 
     def start(self, *options, **popen):
         if self.config is not None:
@@ -31,10 +43,9 @@ class Project:
             "-m",
             "snakemake",
             "-s",
-            str(bundle() / "Snakefile"),
-            "--cores",
-            "2",
+            str(self.snakefile),
             *options,
+            *([] if "--cores" in options else ["--cores", "2"]),
         ]
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(command, env=self.environment, **output, **{"cwd": self.folder} | popen)
@@ -48,8 +59,12 @@ class Project:
 
     def pending(self, *options):
         """What Snakemake itself says that it would run."""
-        output = self.run("--dry-run", "--quiet", "host", *options)
-        return sorted(re.findall(r"^Job \d+: (.*)$", output, re.MULTILINE))
+        output, jobs = self.run("--dry-run", *options), []
+        for rule, facts in re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)+)", output, re.MULTILINE):
+            if "    log: " in facts:  # the others only name targets
+                wildcards = re.findall(r"\w+=([^,]+)", "".join(re.findall("    wildcards: (.*)", facts)))
+                jobs.append(f"{rule} {'/'.join(wildcards)}".strip())
+        return sorted(jobs)
 
     def metrics(self):
         return pl.read_parquet(self.results / "metrics.parquet").sort(pl.all())

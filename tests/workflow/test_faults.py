@@ -10,7 +10,8 @@ import psutil
 import pytest
 from workflow.project import finished
 
-from outdomain.jobs.runner import claim_gpu
+from outdomain import load_model
+from outdomain.pipeline.runner import claim_gpu
 
 WAITS = """
 import pathlib, time
@@ -54,7 +55,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_a_clean_one(project):
         assert not (project.results / "metrics.parquet").exists()
     project.run("--cores", "1")
     assert project.metrics().equals(clean)
-    assert not list(project.results.rglob(".partial-*"))
+    assert not list(project.results.glob(".outdomain/partial/*"))
 
 
 def test_a_second_run_is_refused_and_jobs_do_not_outlive_snakemake(project):
@@ -86,7 +87,7 @@ def test_writes_that_fail_leave_nothing_half_done(project):
     # Everything fits but these weights: as when the disk fills.
     full = project.run(fails=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
     assert "Error: train notes/wide/seed-0" in full
-    assert not list(project.results.glob("models/notes/wide/*"))
+    assert not list(project.results.glob("models/notes/wide/*/*"))
     project.run()
     assert project.metrics().filter(pl.col("model") != "wide").equals(clean)
     assert ("notes", "notes", "wide", 1) in project.accuracy()
@@ -101,7 +102,7 @@ def test_one_failing_model_leaves_the_others_and_a_report(project):
         "absent": {"checkpoint": "nobody/nothing"},
         "majority": {},
     }
-    project.environment["HF_HUB_OFFLINE"] = "1"
+    project.environment |= {"HF_HUB_OFFLINE": "1", "OUTDOMAIN_BRIEF": "1"}
     output = project.run(fails=True)
     assert "(and 1 more): KeyError: 'no such layer'" in output
     assert "WorkflowError" not in output
@@ -110,7 +111,18 @@ def test_one_failing_model_leaves_the_others_and_a_report(project):
     assert "missing" in (project.results / "report.html").read_text()
 
     del project.config["models"]["mine"], project.config["models"]["absent"]
-    assert finished(project.run()) == ["write the tables and the report"]
+    assert finished(project.run()) == ["evaluate", "report"]
+
+
+def test_a_model_that_fails_under_new_settings_keeps_its_files_and_is_not_reported(project):
+    project.config["models"]["bleach"] = {"preset": "minilm", "checkpoint": "nobody/nothing"}
+    project.environment["HF_HUB_OFFLINE"] = "1"
+    assert "Cannot get the checkpoint" in project.run(fails=True)
+    assert set(project.metrics()["model"]) == {"tfidf", "kermit", "ensemble"}
+    with pytest.warns(UserWarning, match="out of date"):
+        assert load_model(project.results / "models/notes/bleach/seed-0").predict(["a"])
+    project.config["models"]["bleach"] = {}
+    assert {"evaluate", "report"} <= set(project.pending())
 
 
 def test_a_mistake_in_the_config_stops_the_run_before_any_job(project):
@@ -127,5 +139,5 @@ def test_concurrent_jobs_get_different_cards(tmp_path, monkeypatch, cards):
 
     claims = [claim() for _ in cards.split(",")]
     assert [card for _, card in claims] == cards.split(",")
-    claims[1][0].close()
+    claims[1][0].clear()
     assert claim()[1] == claims[1][1]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,14 +16,11 @@ from workflow.conftest import NETWORK, noisy_notes
 from workflow.project import Project, finished
 
 from outdomain import load_model
-from outdomain.home import bundle
-from outdomain.jobs.runner import THREAD_LIMITS
-from outdomain.runtime import cpus
+from outdomain.pipeline.runner import THREAD_LIMITS
 
 
 def test_a_run_ends_with_a_table_and_where_the_results_are(finished_project):
     output = finished_project.output
-    assert f"Provided cores: {min(8, cpus())}" in output
     assert "kermit" in output.rpartition("done in")[2] and str(finished_project.results) in output
     seeds = dict(finished_project.metrics().group_by("model").agg(pl.col("seed").n_unique()).iter_rows())
     assert seeds == {"tfidf": 1, "bleach": 1, "kermit": 2, "ensemble": 2}
@@ -30,12 +28,14 @@ def test_a_run_ends_with_a_table_and_where_the_results_are(finished_project):
 
 
 def test_loading_the_snakefile_imports_nothing_heavy(project):
-    code = (
-        "import sys; from outdomain.plan.run import Run; Run.from_config([], {}, False);"
-        "print({'torch', 'spacy', 'sklearn', 'transformers', 'gensim'} & set(sys.modules))"
+    project.environment["PYTHONPROFILEIMPORTTIME"] = "1"
+    project.config = None
+    (project.folder / "config.yaml").unlink()  # the bundled example has every kind of job
+    imported = set(
+        re.findall(r"^import time:.*\| +(\w+)$", project.run("-n", "--config", "results=out"), re.M)
     )
-    for folder in (project.folder, bundle()):
-        assert subprocess.check_output([sys.executable, "-c", code], cwd=folder, text=True) == "set()\n"
+    assert "pydantic" in imported
+    assert imported.isdisjoint({"torch", "spacy", "sklearn", "transformers", "gensim"})
 
 
 def test_test_labels_change_no_model_and_saved_models_give_the_reported_figures(tmp_path):
@@ -53,7 +53,7 @@ def test_test_labels_change_no_model_and_saved_models_give_the_reported_figures(
         project = Project(tmp_path / name, config)
         toy.write_csv(project.folder / "train.csv", rows[:110], ("text", "label", "tree"))
         toy.write_csv(project.folder / "test.csv", answers, ("text", "label", "tree"))
-        assert "parse notes" not in finished(project.run())
+        assert not [job for job in finished(project.run()) if job.startswith("parse")]
         found = {
             path.parts[-3]: json.loads(path.read_text())
             for path in project.results.glob("models/*/*/*/model.json")
@@ -87,10 +87,9 @@ def test_folds_other_tasks_and_predictions_made_elsewhere(project):
     }
     project.config["models"] = {"tfidf": {}, "theirs": {"predictions": {"notes": "theirs.csv"}}}
     project.run()
-    assert sorted(path.name for path in (project.results / "models/notes/tfidf/seed-0").iterdir()) == [
-        "fold-0",
-        "fold-1",
-    ]
+    saved = project.results / "models/notes/tfidf/seed-0"
+    assert [path.parent.name for path in sorted(saved.glob("*/model.json"))] == ["fold-0", "fold-1"]
+    assert (saved / "outdated.txt").exists()  # the model from before there were folds
     accuracy = project.metrics().filter(metric="accuracy", task="notes")
     assert accuracy.filter(model="tfidf", test="notes")["n"].sum() == 150
     assert accuracy.filter(model="tfidf", test="more")["fold"].to_list() == [0, 1]
@@ -105,8 +104,8 @@ def test_only_the_best_seed_is_kept_and_a_new_seed_trains_alone(project):
     before = {run: value for run, value in project.accuracy().items() if run[2] == "kermit"}
     project.run()
     (kept,) = project.results.glob("models/notes/kermit/seed-*")
-    predictions = pl.read_parquet(list(project.results.glob("work/predict/*")), glob=False)
-    documents = pl.read_parquet(next(project.results.glob("work/read/*")))
+    predictions = pl.read_parquet(list(project.results.glob("predictions/*/*/*/*")), glob=False)
+    documents = pl.read_parquet(project.results / "corpora/notes/documents.parquet")
     dev = predictions.filter(model="kermit", part="dev").join(documents, "id")
     right = dict(dev.group_by("seed").agg((pl.col("predicted") == pl.col("label")).sum()).iter_rows())
     assert right[load_model(kept).card.seed] == max(right.values())
@@ -134,11 +133,13 @@ def test_transformers_adapt_once_share_embeddings_and_train_seeds_together(proje
     project.config |= {"seeds_together": 2, "threads": 1}
     done = finished(project.run())
     assert [job.split()[0] for job in done if job.startswith(("adapt", "embed"))] == ["adapt", "embed"]
-    assert "train notes/adapted, seeds 0, 1" in done
+    cards = [load_model(project.results / f"models/notes/adapted/seed-{seed}").card for seed in (0, 1)]
+    assert [card.seed for card in cards] == [0, 1] and cards[0].train_seconds == cards[1].train_seconds
     assert len(project.accuracy()) == 5 and project.pending() == []
     project.config["seeds"] = [0, 1, 2]
     assert [job for job in project.pending() if "adapt" in job] == [
-        f"{verb} notes/adapted/seed-2" for verb in ("test", "train")
+        "fine_tune notes/adapted/seed-2",
+        "predict_transformer notes/adapted/seed-2/notes",
     ]
 
 

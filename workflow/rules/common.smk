@@ -1,89 +1,101 @@
-# The path grammar, and the one rule that all others are copies of.
-#
-#   results/work/RULE/KEY.*          an intermediate artifact
-#   results/models/NAME/.RULE-KEY    marks the saved model that lies beside it
-#
-# KEY is a hash of a job's settings, data, code and inputs. An output is therefore current if and only if it
-# exists, and every input is `ancient`: no timestamp and nothing in .snakemake/ decides what runs.
+# The config, and what all rules share. The functions of each stage's rules are under functions/.
 
-import atexit
+import os
+import re
+from pathlib import Path
 
-from outdomain.plan.run import Run, worth_showing
-from outdomain.runtime import cpus, gpus
+from outdomain.pipeline import ending
+from outdomain.pipeline.catalogue import megabytes, seed_and_fold
+from outdomain.pipeline.run import SCRIPTS, Run, plain_errors
+from outdomain.pipeline.script import BRIEF
+from outdomain.pipeline.tracking import Untracked
 
-if workflow.is_main_process:
-    limits = workflow.global_resources
-    # The executor is not known yet, but only a cluster has --jobs without --cores (a dry run adds one core).
-    cores = limits["_cores"].value or 1
-    cluster = limits["_nodes"].value is not None and cores == 1
-    RUN = Run.from_config(workflow.overwrite_configfiles, workflow.config_settings.config, cluster)
-    # Jobs on a cluster read the plan's snapshot. They must not open a config that may be half edited.
-    workflow.config_settings.configfiles = []
-    if cores > cpus():
-        limits["_cores"] = cpus()
-    if "gpu" in limits and not cluster and not gpus():  # with no card, there is no reason to take turns
-        limits["gpu"] = cpus()
-    logger.addFilter(worth_showing)
-    # Not `onsuccess`, which is skipped when there is nothing to do.
-    atexit.register(lambda: workflow.scheduler and not workflow.dryrun and RUN.finish())
-else:
-    RUN = Run.from_snapshot()
+with plain_errors():
+    # The executor is not known yet, but only a cluster has a limit on nodes.
+    RUN = Run(
+        config, workflow.overwrite_configfiles, workflow.config_settings.config, workflow.nodes is not None
+    )
 
-RESULTS = RUN.results
+if os.environ.get(BRIEF):
+    logger.addFilter(lambda record: ending.is_worth_showing(RUN, record))
+
+CONFIG, NAMES, RESULTS, tracked = RUN.config, RUN.catalogue, str(RUN.results), RUN.tracked
+
+ON_CORES = {"slurm_partition": CONFIG.slurm.partition, "slurm_account": CONFIG.slurm.account}
+# With no card, --resources gpu=1 would make these jobs take turns for nothing.
+ON_A_GPU = ON_CORES | {
+    "slurm_partition": CONFIG.slurm.gpu_partition or CONFIG.slurm.partition,
+    "gpu": int(RUN.has_gpu),
+}
 
 
-def work(rule, suffix=".parquet"):
-    return f"{RESULTS}/work/{rule}/{{key}}{suffix}"
+def one_of(names):
+    return "|".join(map(re.escape, names)) or "(?!)"
 
 
-def log_of(rule):
-    return f"{RESULTS}/logs/{rule}/{{key}}.log"
+def at(rule, **wildcards):
+    """A rule's first output, for some values of its wildcards."""
+    return expand(rule.output[0], **wildcards)[0]
 
 
-def marker(rule):
-    return f"{RESULTS}/models/{{name}}/.{rule}-{{key}}"
+def data_megabytes(wildcards):
+    if name := wildcards.get("test") or wildcards.get("task") or wildcards.get("corpus"):
+        return megabytes(*CONFIG.tasks[name].sources())
+    return NAMES.story_megabytes(wildcards.get("collection", "authored"))
 
 
-MODEL_LOG = log_of("models/{name}")
+def growing(least, per_mb=0):
+    """A request for memory or minutes that grows with the job's data, and doubles at each retry."""
+    return lambda wildcards, attempt: round(
+        (least + (per_mb and per_mb * data_megabytes(wildcards))) * 2 ** (attempt - 1)
+    )
 
 
-def needs(job_of):
-    """Memory and time as planned from the size of the data, doubled at each retry; and where to queue."""
-    slurm = RUN.plan.slurm
-    return {
-        "mem_mb": lambda wildcards, attempt: job_of(wildcards).mem_mb * 2 ** (attempt - 1),
-        "runtime": lambda wildcards, attempt: job_of(wildcards).minutes * 2 ** (attempt - 1),
-        "slurm_partition": lambda wildcards: slurm["gpu_partition" if job_of(wildcards).gpu else "partition"],
-        "slurm_account": slurm["account"],
-    }
+def downloads(*settings):
+    """The fetches that some settings need. They only have to come first, so they are `ancient`."""
+    wanted = list(NAMES.resources_in(*settings))
+    return ancient(
+        [at(rules.fetch, resource=name) for name, each in NAMES.resources.items() if each in wanted]
+    )
 
 
-NEEDS = needs(RUN.job)
+def raw_data(rule, wildcards, sources):
+    """A user's files count by their contents, which the rule's digest holds, and so they are `ancient`.
+
+    Snakemake cannot take a path with braces, or a file from the future. And an outdated output has to be
+    older than some input, so the rule's script stands in for them all.
+    """
+    files = [str(path) for path in sources if isinstance(path, Path) and path.stat().st_mtime < RUN.started]
+    script, outdated = str(SCRIPTS / f"{rule}.py"), RUN.tracker.is_outdated(rule, dict(wildcards))
+    return [
+        *ancient([file for file in files if set("{}<>").isdisjoint(file)]),
+        script if outdated else ancient(script),
+    ]
 
 
-wildcard_constraints:
-    key="[0-9a-f]{16}",
+def protect_files():
+    """Stop if a file that outdomain did not write lies where a job of this config would write."""
+
+    def present(kind):
+        for name in RUN.tracker.stages:
+            for pattern in getattr(
+                getattr(rules, name, None), kind, ()
+            ):  # a module may import only some rules
+                found = glob_wildcards(pattern, followlinks=True)._asdict()
+                for wildcards in [dict(zip(found, values)) for values in zip(*found.values())] or [{}] * (
+                    not found
+                ):
+                    (path,) = expand(pattern, **wildcards)
+                    if os.path.lexists(path) and RUN.tracker.is_asked_for(name, wildcards):
+                        yield path
+
+    if workflow.is_main_process:
+        with plain_errors():
+            RUN.check(present("output"), present("log"))
 
 
-rule fetch:
-    input:
-        lambda wildcards: ancient(RUN.job(wildcards).inputs),
-    output:
-        work("fetch", ""),
-    log:
-        log_of("fetch"),
-    threads: lambda wildcards: RUN.job(wildcards).threads
-    resources:
-        **NEEDS,
-    params:
-        about=lambda wildcards: RUN.job(wildcards).about,
-        command=lambda wildcards: RUN.shell(RUN.job(wildcards)),
-    message:
-        "{params.about}"
-    shell:
-        "{params.command} {threads}"
-
-
-# Downloads run on the submit host, so compute nodes need no internet.
-localrules:
-    fetch,
+include: "functions/corpora.smk"
+include: "functions/features.smk"
+include: "functions/models.smk"
+include: "functions/stories.smk"
+include: "functions/report.smk"

@@ -1,37 +1,103 @@
 # A task's documents, its split, and what can be said of both before any model is trained.
+# These jobs take seconds, which is less than a wait in a cluster's queue, so they are local.
 
 
-use rule fetch as read with:
+# On the submit host, so that compute nodes need no internet. The output says where the download is cached.
+rule fetch:
+    input:
+        after=pipeline_of_vectors,
     output:
-        work("read"),
+        "<results>/downloads/{resource}.txt",
     log:
-        log_of("read"),
+        "<results>/logs/fetch/{resource}.log",
+    wildcard_constraints:
+        resource=one_of(NAMES.resources),
+    localrule: True
+    conda:
+        "../../envs/conda.yaml"
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(60),
+    params:
+        **tracked("fetch", lambda wildcards: {"resource": NAMES.resources[wildcards.resource]}),
+    script:
+        "../scripts/fetch.py"
 
 
-use rule fetch as split with:
+rule read:
+    input:
+        data=lambda wildcards: raw_data("read", wildcards, corpus_of(wildcards).sources()),
+        after=lambda wildcards: downloads(corpus_of(wildcards)),
     output:
-        work("split"),
+        "<results>/corpora/{corpus}/documents.parquet",
     log:
-        log_of("split"),
+        "<results>/logs/read/{corpus}.log",
+    localrule: True
+    conda:
+        "../../envs/conda.yaml"
+    resources:
+        mem_mb=growing(1000, per_mb=20),
+        runtime=growing(10, per_mb=0.1),
+    params:
+        **tracked("read", lambda wildcards: {"corpus": corpus_of(wildcards)}),
+    script:
+        "../scripts/read.py"
 
 
-use rule fetch as audit with:
+rule split:
+    input:
+        documents=task_documents,
     output:
-        work("audit", ".json"),
+        "<results>/tasks/{task}/split.parquet",
     log:
-        log_of("audit"),
+        "<results>/logs/split/{task}.log",
+    localrule: True
+    conda:
+        "../../envs/conda.yaml"
+    resources:
+        mem_mb=growing(1500, per_mb=100),
+        runtime=growing(10, per_mb=1),
+    params:
+        **tracked("split", split_settings),
+    script:
+        "../scripts/split.py"
 
 
-use rule fetch as optimism with:
+rule audit:
+    input:
+        documents=task_documents,
+        split="<results>/tasks/{task}/split.parquet",
     output:
-        work("optimism", ".json"),
+        "<results>/tasks/{task}/audit.json",
     log:
-        log_of("optimism"),
+        "<results>/logs/audit/{task}.log",
+    localrule: True
+    conda:
+        "../../envs/conda.yaml"
+    resources:
+        mem_mb=growing(1500, per_mb=100),
+        runtime=growing(10, per_mb=1),
+    params:
+        **tracked("audit", lambda wildcards: CONFIG.tasks[wildcards.task] and {}),
+    script:
+        "../scripts/audit.py"
 
 
-# These take seconds: less than a wait in a queue.
-localrules:
-    read,
-    split,
-    audit,
-    optimism,
+rule optimism:
+    input:
+        documents=task_documents,
+        split="<results>/tasks/{task}/split.parquet",
+    output:
+        "<results>/tasks/{task}/optimism.json",
+    log:
+        "<results>/logs/optimism/{task}.log",
+    localrule: True
+    conda:
+        "../../envs/conda.yaml"
+    resources:
+        mem_mb=growing(1500, per_mb=100),
+        runtime=growing(10, per_mb=1),
+    params:
+        **tracked("optimism", split_settings),
+    script:
+        "../scripts/optimism.py"

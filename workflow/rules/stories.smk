@@ -1,60 +1,159 @@
-# Each collection is read or generated, parsed and measured. Models tuned on the authored stories then
-# predict its tuples' objects. A saved model is marked by results/stories/models/LOSS/seed-N/.tune_stories-KEY.
+# Each collection is read or generated, parsed and measured. Models that are tuned on the authored stories
+# then predict the objects of its tuples.
 
 
-use rule fetch as read_stories with:
+rule read_stories:
+    input:
+        data=lambda wildcards: raw_data("read_stories", wildcards, [collection_of(wildcards).data]),
+        after=lambda wildcards: downloads(collection_of(wildcards)),
     output:
-        work("read_stories"),
+        "<results>/stories/collections/{collection}/stories.parquet",
     log:
-        log_of("read_stories"),
-
-
-use rule fetch as generate with:
-    output:
-        work("generate"),
-    log:
-        log_of("generate"),
+        "<results>/logs/read_stories/{collection}.log",
+    wildcard_constraints:
+        collection=collections_that(are_generated=False),
+    localrule: True
+    conda:
+        "../../envs/conda.yaml"
     resources:
-        **NEEDS,
-        gpu=1,
+        mem_mb=growing(1000, per_mb=20),
+        runtime=growing(10),
+    params:
+        **tracked("read_stories", lambda wildcards: {"collection": collection_of(wildcards)}),
+    script:
+        "../scripts/read_stories.py"
 
 
-use rule fetch as parse_stories with:
+rule generate:
+    input:
+        data=lambda wildcards: raw_data("generate", wildcards, [collection_of(wildcards).data]),
+        after=lambda wildcards: downloads(collection_of(wildcards)),
     output:
-        work("parse_stories"),
+        "<results>/stories/collections/{collection}/stories.parquet",
     log:
-        log_of("parse_stories"),
-
-
-use rule fetch as measure_stories with:
-    output:
-        work("measure_stories"),
-    log:
-        log_of("measure_stories"),
+        "<results>/logs/generate/{collection}.log",
+    wildcard_constraints:
+        collection=collections_that(are_generated=True),
+    conda:
+        "../../envs/conda.yaml"
+    threads: story_threads
     resources:
-        **NEEDS,
-        gpu=1,
+        **ON_A_GPU,
+        mem_mb=growing(4000, per_mb=100),
+        runtime=growing(15, per_mb=200),
+    params:
+        **tracked("generate", lambda wildcards: {"collection": collection_of(wildcards)}),
+    script:
+        "../scripts/generate.py"
 
 
-use rule fetch as tune_stories with:
+rule parse_stories:
+    input:
+        stories="<results>/stories/collections/{collection}/stories.parquet",
+        after=lambda _: downloads(Parses(spacy=CONFIG.spacy)),
     output:
-        f"{RESULTS}/stories/models/{{name}}/.tune_stories-{{key}}",
+        "<results>/stories/collections/{collection}/parses.parquet",
     log:
-        log_of("stories/models/{name}"),
+        "<results>/logs/parse_stories/{collection}.log",
+    conda:
+        "../../envs/conda.yaml"
     resources:
-        **NEEDS,
-        gpu=1,
+        **ON_CORES,
+        mem_mb=growing(2500, per_mb=50),
+        runtime=growing(10, per_mb=2),
+    params:
+        **tracked("parse_stories", of_a_collection(spacy=CONFIG.spacy, tuples=STORIES.tuples)),
+    script:
+        "../scripts/parse_stories.py"
 
 
-use rule fetch as answer_tuples with:
+rule extract_tuples:
+    input:
+        parses="<results>/stories/collections/{collection}/parses.parquet",
     output:
-        work("answer_tuples"),
+        "<results>/stories/collections/{collection}/tuples.parquet",
     log:
-        log_of("answer_tuples"),
+        "<results>/logs/extract_tuples/{collection}.log",
+    localrule: True
+    conda:
+        "../../envs/conda.yaml"
     resources:
-        **NEEDS,
-        gpu=1,
+        mem_mb=growing(1000, per_mb=20),
+        runtime=growing(10),
+    params:
+        **tracked("extract_tuples", of_a_collection()),
+    script:
+        "../scripts/extract_tuples.py"
 
 
-localrules:
-    read_stories,
+rule measure_stories:
+    input:
+        stories="<results>/stories/collections/{collection}/stories.parquet",
+        parses="<results>/stories/collections/{collection}/parses.parquet",
+        after=story_models,
+    output:
+        "<results>/stories/collections/{collection}/measures.parquet",
+    log:
+        "<results>/logs/measure_stories/{collection}.log",
+    conda:
+        "../../envs/conda.yaml"
+    threads: story_threads
+    resources:
+        **ON_A_GPU,
+        mem_mb=growing(4000, per_mb=100),
+        runtime=growing(15, per_mb=60),
+    params:
+        **tracked(
+            "measure_stories",
+            of_a_collection(language_model=STORIES.language_model, encoder=STORIES.encoder),
+        ),
+    script:
+        "../scripts/measure_stories.py"
+
+
+rule tune_stories:
+    input:
+        tuples="<results>/stories/collections/authored/tuples.parquet",
+        after=lambda _: downloads(STORIES.language_model),
+    output:
+        update("<results>/stories/models/{loss}/seed-{seed}/tuned.json"),
+    log:
+        "<results>/logs/tune_stories/{loss}/seed-{seed}.log",
+    wildcard_constraints:
+        loss=one_of(NAMES.tuned),
+    conda:
+        "../../envs/conda.yaml"
+    threads: story_threads
+    resources:
+        **ON_A_GPU,
+        mem_mb=growing(4000, per_mb=100),
+        runtime=growing(15, per_mb=STORIES.tuning.epochs * (20 + 200 / STORIES.tuning.batch_size)),
+    params:
+        **tracked("tune_stories", tuning_settings, origin=lambda _: [STORIES.authored.data]),
+    script:
+        "../scripts/tune_stories.py"
+
+
+# An answerer is `untuned`, or a tuned model such as kl/seed-0.
+rule answer_tuples:
+    input:
+        unpack(answerer_of),
+        tuples="<results>/stories/collections/{collection}/tuples.parquet",
+        after=story_models,
+    output:
+        "<results>/stories/collections/{collection}/answers/{answerer}.parquet",
+    log:
+        "<results>/logs/answer_tuples/{collection}/{answerer}.log",
+    wildcard_constraints:
+        answerer=one_of(ANSWERERS),
+    conda:
+        "../../envs/conda.yaml"
+    threads: story_threads
+    resources:
+        **ON_A_GPU,
+        mem_mb=growing(4000, per_mb=100),
+        runtime=growing(15, per_mb=20),
+    params:
+        **tracked("answer_tuples", answering_settings),
+    script:
+        "../scripts/answer_tuples.py"

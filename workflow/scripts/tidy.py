@@ -1,8 +1,8 @@
-"""Delete the artifacts that a plan does not use: tidy.py SNAPSHOT"""
+from outdomain.pipeline.script import run
 
-import sys
-from pathlib import Path
-
-from outdomain.plan.snapshot import tidy
-
-print(*tidy(Path(sys.argv[1])), sep="\n")
+run(
+    snakemake,
+    "outdomain.pipeline.housekeeping:tidy",
+    unused=snakemake.params.unused,
+    **snakemake.params.settings,
+)

@@ -25,7 +25,8 @@ def _unlabelled(settings: Adaptation, held_out: pl.Series, masked: bool) -> list
     return texts.filter(~np.isin(family, unseen)).to_list()
 
 
-def adapt(folder: Path, settings: Adaptation, documents: Path, split: Path, fold: int) -> None:
+def adapt(output: Path, settings: Adaptation, documents: Path, split: Path, fold: int) -> None:
+    """`output` is the config.json of the checkpoint to write."""
     train, dev, test = (fold_rows(documents, split, fold, part)["text"] for part in ("train", "dev", "test"))
     extra = _unlabelled(settings, pl.concat([dev, test]), how_read(documents).masked)
-    learner.adapt(settings, train.to_list() + extra, folder)
+    learner.adapt(settings, train.to_list() + extra, output.parent)

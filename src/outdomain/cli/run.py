@@ -8,13 +8,22 @@ from typing import NoReturn
 
 from outdomain.cli.options import existing
 from outdomain.errors import OutdomainError
+from outdomain.files import LEDGER
 from outdomain.home import bundle
+from outdomain.pipeline.script import BRIEF
 from outdomain.runtime import cpus, gpus
 
 
 def _options(arguments: list[str]) -> list[str]:
     """The arguments with each `--option=value` as two."""
     return [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+
+
+def _is_target(path: Path) -> bool:
+    """A rule's name or a result, and not a project's folder or a user's file."""
+    if path.is_dir():
+        return not (path / "config.yaml").is_file()
+    return not path.exists() or any((folder / LEDGER).is_dir() for folder in path.parents)
 
 
 def split_config(arguments: list[str]) -> tuple[Path, list[str]]:
@@ -27,10 +36,9 @@ def split_config(arguments: list[str]) -> tuple[Path, list[str]]:
         taken = before.startswith("--") and before.endswith(("-config", "profile"))
         if word.lower().endswith((".yaml", ".yml")) and not taken:
             return existing(Path(word)), arguments[:index] + arguments[index + 1 :]
-    if arguments and not arguments[0].startswith(("-", "results/")):
-        path = existing(Path(arguments[0]))
+    if arguments and not _is_target(path := Path(arguments[0])):
         if path.is_dir():
-            return existing(path / "config.yaml"), arguments[1:]
+            return path / "config.yaml", arguments[1:]
         if path.suffix.lower() == ".json":
             return path, arguments[1:]
         raise OutdomainError(f"{path} is not a config. Write one for it with: outdomain init {path}")
@@ -63,6 +71,8 @@ def snakemake_command(config: Path, arguments: list[str]) -> list[str]:
             arguments = ["--cores", str(cpus()), *arguments]
         if not any(word.startswith("gpu=") for word in arguments):
             arguments = _add(arguments, ("--resources", "--res"), f"gpu={max(1, len(gpus()))}")
+    if BRIEF in os.environ:
+        arguments = ["--quiet", "rules", "host", *arguments]
     # Snakemake strips a value's outer quotes and then reads it as YAML: the spaces keep ours on.
     quoted = f" {json.dumps(str(config.absolute()), ensure_ascii=False)} "
     return [sys.executable, "-m", "snakemake", *_add(arguments, ("--config", "-C"), f"file={quoted}")]
@@ -78,5 +88,8 @@ def run_workflow(arguments: list[str]) -> NoReturn:
         )
     if not {"--config", "-C"} & set(rest):
         load_config(config)  # a fault in it is reported in our words, before Snakemake parses it
+    if not {"--quiet", "-q", "--verbose", "--dry-run", "--dryrun", "-n"} & set(rest):
+        # Each job says what it did, and a failure is explained at the end.
+        os.environ[BRIEF] = "1"
     command = snakemake_command(config, rest)
     os.execv(command[0], command)

@@ -49,16 +49,18 @@ def _without_blanks(given: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in given.items() if value is not None}
 
 
-def load_config(path: Path | str, overrides: Mapping[str, Any] | None = None) -> Config:
-    """Read a config. Its paths are relative to it; `local_copy` and `results` in `overrides`, to the
-    working directory."""
-    path = Path(path).absolute()
+def amended(written: dict[str, Any], path: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A config's own settings, on those of its study and under the overrides, whose `local_copy` and
+    `results` are relative to the working directory."""
     overrides = {
-        key: Path(str(value)).expanduser().absolute() if key in _FOLDERS else value
-        for key, value in (overrides or {}).items()
+        key: str(Path(str(value)).expanduser().absolute()) if key in _FOLDERS else value
+        for key, value in overrides.items()
     }
-    given = patched(read_yaml(path), overrides)
-    given = _without_blanks(_on_study(given, path) if given.get("study") else given)
+    given = patched(written, overrides)
+    return _without_blanks(_on_study(given, path) if given.get("study") else given)
+
+
+def validate_config(given: dict[str, Any], path: Path) -> Config:
     located = {key: path.parent / Path(str(given[key])).expanduser() for key in _FOLDERS if key in given}
     try:
         return Config.model_validate(
@@ -70,3 +72,9 @@ def load_config(path: Path | str, overrides: Mapping[str, Any] | None = None) ->
         more = [f"and {len(faults) - _MOST_FAULTS} more"] if len(faults) > _MOST_FAULTS else []
         separator = "\n  " if len(faults) > 1 else " "
         raise OutdomainError(separator.join([f"{path}:", *faults[:_MOST_FAULTS], *more])) from None
+
+
+def load_config(path: Path | str, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Read a config. Its paths are relative to it."""
+    path = Path(path).absolute()
+    return validate_config(amended(read_yaml(path), path, overrides or {}), path)

@@ -1,5 +1,7 @@
 """What in a corpus, or in its split, would make a result misleading. An audit holds no text but labels."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 from scipy import sparse
@@ -7,6 +9,7 @@ from scipy import sparse
 from outdomain.corpora.audit_findings import Audit, Distance, Sides
 from outdomain.corpora.duplicates import canonical, codes, families
 from outdomain.corpora.words import in_batches
+from outdomain.tables import parquet
 
 _CONFLICTS_LISTED = 1000
 _SHUFFLES = 5
@@ -95,3 +98,7 @@ def _distance(counts: sparse.csr_array, seen: np.ndarray, test: np.ndarray) -> t
     middle = (known + new) / 2
     divergence = sum(side[side > 0] @ np.log2(side[side > 0] / middle[side > 0]) for side in (known, new)) / 2
     return float(new[known == 0].sum()), float(divergence)
+
+
+def write_audit(output: Path, documents: Path, split: Path) -> None:
+    output.write_text(audit(parquet.read(documents), parquet.read(split)).model_dump_json(), encoding="utf-8")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from outdomain import runtime
 from outdomain.corpora import pages
 from outdomain.corpora.findings import CorpusFindings
 from outdomain.corpora.folders import HTML_SUFFIXES, File, class_files, data_files, list_files, tables_beside
@@ -297,6 +298,8 @@ def write_documents(corpus: Corpus, path: Path | str) -> CorpusFindings:
     frame, findings = read_corpus(corpus)
     check_classes(frame, corpus, findings)
     parquet.write(frame, path, DOCUMENTS, {"reading": findings.model_dump_json()})
+    for line in findings.lines():
+        runtime.tell(line)
     return findings
 
 

@@ -9,28 +9,20 @@ from outdomain.corpora.findings import CorpusFindings
 from outdomain.corpora.settings import PART_NAMES, Classes, Parts
 from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
-from outdomain.files import LEDGER
+from outdomain.files import is_ours
 from outdomain.settings import Download
 from outdomain.tables.findings import Findings
 from outdomain.tables.reader import OTHER_SUFFIXES, is_table
-from outdomain.tables.text import read_text, shown, suffix
+from outdomain.tables.text import shown, suffix
 
 HTML_SUFFIXES = (".html", ".htm")
 _ABOUT = re.compile(r"(?:readme|licen[cs]e)(?:\.(?:md|txt|rst))?", re.IGNORECASE)
-_CONFIG = re.compile(r"^(?:tasks|study|stories):", re.MULTILINE)
 
 
 def natural(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts page-2 before page-10."""
     pieces = re.split(r"([0-9]+)", name.casefold())
     return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
-
-
-def _is_ours(path: Path) -> bool:
-    """A results folder or a config, either of which may lie among the data."""
-    if path.is_file() and suffix(path) in (".yaml", ".yml"):
-        return bool(_CONFIG.search(read_text(path, errors="replace")))
-    return os.path.isdir(path / LEDGER)  # noqa: PTH112 (an unreadable folder is reported when it is listed)
 
 
 def entries(folder: Path, findings: Findings, prefix: str = "") -> list[Path]:
@@ -42,7 +34,7 @@ def entries(folder: Path, findings: Findings, prefix: str = "") -> list[Path]:
     kept = []
     for name in names:
         path = folder / name
-        if name.startswith((".", "~$")) or name == "__MACOSX" or _is_ours(path):
+        if name.startswith((".", "~$")) or name == "__MACOSX" or is_ours(path):
             continue
         if not path.is_dir() and (suffix(path) in OTHER_SUFFIXES or not path.is_file()):
             findings.skip("not a text file", [prefix + shown(name)])

@@ -1,6 +1,7 @@
 """Each row's part, in each fold of a task's split."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ from outdomain.corpora.split_sampling import (
 )
 from outdomain.corpora.ties import Ties
 from outdomain.errors import OutdomainError
+from outdomain.tables import parquet
 
 PARTS = ("train", "dev", "test", "unused")
 TRAIN, DEV, TEST, UNUSED = range(4)
@@ -166,3 +168,7 @@ def _are_usable(rows: Ties, folds: list[np.ndarray], settings: Split) -> bool:
     wanted = len(rows.labels) * (1 if settings.folds else settings.test_share * len(folds))
     enough = settings.kind in ("given", "shuffled") or tested >= wanted / 10
     return enough and (settings.kind != "grouped" or len(fair) > 1)
+
+
+def write_split(output: Path, documents: Path, settings: Split) -> None:
+    parquet.write(split_documents(parquet.read(documents), settings), output, SPLITS)

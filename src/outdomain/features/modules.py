@@ -8,20 +8,27 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 
-def _read(file: Path, package: str) -> tuple[str, set[str]]:
-    """The code without its comments, docstrings and layout; and what it may import."""
-    tree, imported = ast.parse(file.read_bytes()), set()
-    for node in ast.walk(tree):
+def parsed(file: Path, package: str) -> tuple[ast.Module, set[str]]:
+    """The code that runs, without comments, docstrings or layout; and what it may import."""
+    try:
+        tree, imported = ast.parse(file.read_bytes()), set()
+    except SyntaxError:  # whoever imports it will say so
+        return ast.parse(""), set()
+    pending: list[ast.AST] = [tree]
+    while pending:  # statements only: imports and docstrings are never inside an expression
+        node = pending.pop()
         if isinstance(node, ast.Import):
             imported |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
             with suppress(ImportError):
                 origin = resolve_name("." * node.level + (node.module or ""), package)
                 imported |= {origin, *(f"{origin}.{alias.name}" for alias in node.names)}
+        elif isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
+            node.body = []
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [s for s in body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))]
-    # Versions of Python write strings with different quotes.
-    return ast.unparse(tree).replace('"', "'"), imported
+        pending += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr)]
+    return tree, imported
 
 
 def module_contents(name: str) -> str:
@@ -37,9 +44,7 @@ def module_contents(name: str) -> str:
         stem = root.joinpath(*module.split("."))
         places = {stem / "__init__.py": module, stem.with_suffix(".py"): module.rpartition(".")[0]}
         if file := next(filter(Path.is_file, places), None):
-            try:
-                code[module], imported = _read(file, places[file])
-            except SyntaxError:
-                code[module], imported = "", set()
+            tree, imported = parsed(file, places[file])
+            code[module] = ast.unparse(tree).replace('"', "'")  # versions of Python write other quotes
             pending += imported
     return hashlib.sha256(repr(sorted(code.items())).encode()).hexdigest()

@@ -1,7 +1,8 @@
 """One shard of a corpus's feature, as parquet: a row for each distinct text."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from glob import glob
 from pathlib import Path
 
 import polars as pl
@@ -14,14 +15,30 @@ from outdomain.runtime import progress
 from outdomain.tables import parquet
 
 
+def _copies(pattern: str, recipe: str, texts: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Rows of the shards that have the same recipe, in whatever corpus, for the texts that are wanted."""
+    for path in sorted(glob(pattern)):  # noqa: PTH207 (the pattern may be absolute)
+        try:
+            shard = pq.ParquetFile(path)
+        except (OSError, ValueError):  # it is no shard, or has just been deleted
+            continue
+        if (shard.schema_arrow.metadata or {}).get(b"recipe") != recipe.encode():
+            continue
+        for group in range(shard.num_row_groups):
+            if len(pl.DataFrame(shard.read_row_group(group, ["text_id"])).join(texts, "text_id", "semi")):
+                known = pl.DataFrame(shard.read_row_group(group)).join(
+                    texts, "text_id", "semi", maintain_order="left"
+                )
+                texts = texts.join(known, "text_id", "anti")
+                yield known
+
+
 def _chunks(
-    settings: Feature, texts: pl.DataFrame, stored: Stored, donors: Sequence[Path]
+    settings: Feature, texts: pl.DataFrame, stored: Stored, copies: Iterable[pl.DataFrame]
 ) -> Iterator[pl.DataFrame]:
-    for donor in donors:
-        for batch in pq.ParquetFile(donor).iter_batches(CHUNK):
-            known = pl.DataFrame(batch).join(texts, "text_id", "semi", maintain_order="left")
-            texts = texts.join(known, "text_id", "anti", maintain_order="left")
-            yield known
+    for known in copies:
+        texts = texts.join(known, "text_id", "anti", maintain_order="left")
+        yield known
     if len(texts) and not built_on(settings):
         Rows.of(["a"], ["(A a)"]).compute(settings)  # loading a parser or an encoder is no text's cost
     for chunk in progress(list(texts.iter_slices(CHUNK)), f"{settings.kind}, chunks of {CHUNK} texts"):
@@ -36,18 +53,23 @@ def write_shard(
     documents: Path,
     path: Path,
     shard: tuple[int, int] = (0, 1),
-    stored: Stored | None = None,
-    donors: Sequence[Path] = (),
+    stored: dict[str, list[Path]] | None = None,
+    recipe: str = "",
+    reusable: str | None = None,
 ) -> None:
-    """Write shard i of n. A text is copied if `donors`, the same feature of other corpora, hold it."""
+    """Write shard i of n. `recipe` stands for all that decides the feature, its code too.
+
+    A text is copied if a file that matches the pattern `reusable` has it under the same recipe.
+    """
     texts = parquet.read(documents, ["text_id", "text", "tree"]).unique("text_id", maintain_order=True)
     index, count = shard
     # A schema needs one row, so a shard with none computes a row and keeps nothing of it.
     mine = texts.gather_every(count, index)
     with atomic(path) as partial:
         writer = None
-        for chunk in _chunks(settings, mine if len(mine) else texts.head(1), stored or {}, donors):
-            table = chunk.head(len(mine)).to_arrow()
+        copies = _copies(reusable, recipe, mine) if reusable else ()
+        for chunk in _chunks(settings, mine if len(mine) else texts.head(1), stored or {}, copies):
+            table = chunk.head(len(mine)).to_arrow().replace_schema_metadata({"recipe": recipe})
             # Dense vectors do not compress, and trying takes longer than computing them.
             compression = "none" if "vector" in chunk else "zstd"
             writer = writer or pq.ParquetWriter(
@@ -57,3 +79,7 @@ def write_shard(
                 writer.write_table(table)
         assert writer, "a corpus has at least one document"
         writer.close()
+
+
+def gather(output: Path, shards: list[Path]) -> None:
+    pl.scan_parquet(shards, glob=False, hive_partitioning=False).sink_parquet(output)

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -16,9 +16,9 @@ from outdomain.report.parts import Figure, Section, Table
 class _Files:
     """Writes each table and figure as the page comes to it, under a name that is safe and its own."""
 
-    def __init__(self, tables: Path, figures: Path) -> None:
-        self.tables, self.figures = tables, figures
-        self.taken: set[tuple[Path, str]] = set()
+    def __init__(self, folder: Path, taken: Iterable[Path]) -> None:
+        self.tables, self.figures = folder / "tables", folder / "figures"
+        self.taken = {(path.parent, path.stem.casefold()) for path in taken}
 
     def _stem(self, folder: Path, name: str) -> str:
         stem = base = re.sub(r"[^\w+-]+", "-", name).strip("-").encode()[:200].decode(errors="ignore")
@@ -27,6 +27,7 @@ class _Files:
             copies += 1
             stem = f"{base}-{copies}"
         self.taken.add((folder, stem.casefold()))
+        folder.mkdir(exist_ok=True)
         return stem
 
     def table(self, table: Table) -> str:
@@ -54,18 +55,18 @@ def _tints(table: Table) -> list[list[float]]:
     ]
 
 
-def render(title: str, sections: Sequence[Section], tables: Path, figures: Path) -> str:
-    """The page's HTML. Its tables and figures are written into the two folders on the way."""
+def render(title: str, sections: Sequence[Section], folder: Path, taken: Iterable[Path] = ()) -> str:
+    """The page's HTML. On the way, tables/ and figures/ are written in `folder`, with no name in `taken`."""
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    folder = files(__package__)
-    page = environment.from_string((folder / "page.html").read_text(encoding="utf-8")).render(
+    package = files(__package__)
+    page = environment.from_string((package / "page.html").read_text(encoding="utf-8")).render(
         title=title,
         sections=sections,
         version=__version__,
-        style=(folder / "page.css").read_text(encoding="utf-8"),
-        files=_Files(tables, figures),
+        style=(package / "page.css").read_text(encoding="utf-8"),
+        files=_Files(folder, taken),
         tints=_tints,
         kind=lambda block: type(block).__name__,
         zip=zip,

@@ -17,7 +17,7 @@ from outdomain.stories import anthology
 from outdomain.stories.schemas import STORIES, text_id
 from outdomain.stories.settings import Collection
 from outdomain.stories.text import story_text, tidy
-from outdomain.tables import limits
+from outdomain.tables import limits, parquet
 from outdomain.tables.findings import listed
 from outdomain.tables.reader import OTHER_SUFFIXES, Table, is_table, read_table, read_text
 from outdomain.tables.text import fold, shown, suffix
@@ -190,3 +190,7 @@ def _ratings(table: Table, column: str) -> list[dict[str, Any]]:
             )
         ratings.append({"name": column, "value": value})
     return ratings
+
+
+def write_collection(output: Path, collection: Collection) -> None:
+    parquet.write(prepare(read_collection(collection)), output, STORIES)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 import transformers
@@ -13,8 +14,10 @@ from outdomain.neural.checkpoints import fetch
 from outdomain.neural.loading import gpu_memory, quiet
 from outdomain.neural.precision import fastest
 from outdomain.runtime import progress
-from outdomain.stories.collection import Columns
-from outdomain.stories.settings import Generation
+from outdomain.stories.collection import Columns, prepare, read_prompts
+from outdomain.stories.schemas import STORIES
+from outdomain.stories.settings import Collection, Generation
+from outdomain.tables import parquet
 
 
 class _Sampler(transformers.LogitsProcessor):
@@ -99,3 +102,8 @@ def write(
         decoded = model.tokenizer.batch_decode(written[:, width:], skip_special_tokens=True)
         texts.update(zip(rows, decoded, strict=True))
     return [texts[row] for row in range(len(inputs))]
+
+
+def write_generated(output: Path, collection: Collection) -> None:
+    assert collection.generate is not None
+    parquet.write(prepare(generate(read_prompts(collection), collection.generate)), output, STORIES)

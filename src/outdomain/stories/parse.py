@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -14,6 +15,7 @@ from outdomain.stories.schemas import PARSES
 from outdomain.stories.settings import Tuples
 from outdomain.stories.svo import triples
 from outdomain.stories.text import is_refusal, words
+from outdomain.tables import parquet
 
 _PIECE = 20_000  # characters: the parser's memory grows with a text's length
 _LATIN_SCRIPT = ("es", "fr", "de", "pt", "it", "nl", "pl", "tr", "id", "sv", "da", "fi", "cs", "ro", "hu")
@@ -66,3 +68,7 @@ def _foreign(text: str) -> bool:
         return False
     others = map(stop_words, _LATIN_SCRIPT)
     return any(len(set(other)) >= 6 and len(other) > max(2 * english, len(found) / 5) for other in others)
+
+
+def write_parses(output: Path, stories: Path, spacy: str, tuples: Tuples) -> None:
+    parquet.write(parse(parquet.read(stories), spacy, tuples), output, PARSES)

@@ -9,11 +9,11 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from outdomain.classifiers import schemas
-from outdomain.classifiers.evaluation.choice import Choice
+from outdomain.classifiers.evaluation.choice import Choice, recommend
 from outdomain.classifiers.evaluation.held_out import HeldOut
-from outdomain.classifiers.evaluation.leaderboard import Leaderboard
+from outdomain.classifiers.evaluation.leaderboard import Leaderboard, read_study
 from outdomain.classifiers.evaluation.runs import Run, TaskRows, read_runs
-from outdomain.classifiers.evaluation.study import RunFiles
+from outdomain.classifiers.evaluation.study import RunFiles, Study
 from outdomain.files import atomic
 from outdomain.stats.metrics import METRICS, value
 from outdomain.tables import parquet
@@ -88,3 +88,14 @@ def write_all_predictions(boards: list[Leaderboard], path: Path) -> None:
             for run in (run for entry in board.entries.values() for run in entry.runs):
                 for lines in _predictions(board, run):
                     writer.write_table(lines.select(schema.names()).cast(schema).to_arrow())
+
+
+def write_tables(output: Path, study: Study) -> None:
+    """`output` is metrics.parquet, and the others lie beside it."""
+    boards = read_study(study)[1]
+    choices = {board.trained.name: recommend(board) for board in boards if not board.transfer}
+    parquet.write(metrics_table(boards), output, schemas.METRICS)
+    parquet.write(
+        leaderboard_table(boards, choices), output.with_name("leaderboard.parquet"), schemas.LEADERBOARD
+    )
+    write_all_predictions(boards, output.with_name("predictions.parquet"))

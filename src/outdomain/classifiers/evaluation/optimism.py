@@ -5,6 +5,7 @@ Rows change places only within their class, so the two splits have as many rows 
 
 import warnings
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from outdomain.corpora.split import split_documents
 from outdomain.errors import OutdomainError
 from outdomain.stats.intervals import Estimate, estimate
 from outdomain.stats.metrics import Metric, Outcomes
+from outdomain.tables import parquet
 
 Sides = list[tuple[np.ndarray, np.ndarray]]  # each fold's training and test rows
 
@@ -155,3 +157,8 @@ class _CheapModel:
             )
         predicted = [model.predict(self.counts[test[i : i + 2000]]) for i in range(0, len(test), 2000)]
         return Outcomes(0, fold, self.labels[test], np.concatenate(predicted), test)
+
+
+def write_optimism(output: Path, documents: Path, split: Path, settings: Split) -> None:
+    gap = optimism_gap(parquet.read(documents), parquet.read(split), settings)
+    output.write_text(gap.model_dump_json(), encoding="utf-8")

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from pydantic import field_validator
+
 from outdomain.corpora.settings import Split
 from outdomain.settings import Settings
 
@@ -32,4 +34,8 @@ class RunFiles(Settings):
 class Study(Settings):
     tasks: dict[str, TaskFiles]
     runs: list[RunFiles]
-    provenance: dict[str, Any]  # "config", "versions" and "data" (a hash for each source)
+
+    @field_validator("runs", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        return list(given.values()) if isinstance(given, dict) else given

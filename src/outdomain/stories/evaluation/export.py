@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from outdomain.errors import OutdomainError
 from outdomain.stories.evaluation.comparisons import comparisons, summary
 from outdomain.stories.evaluation.controls import bleu, controls
 from outdomain.stories.evaluation.ratings import correlations
-from outdomain.stories.evaluation.results import Results
+from outdomain.stories.evaluation.results import Results, StoryStudy, load
 from outdomain.stories.schemas import ANSWERS
 from outdomain.stories.settings import UNTUNED
 from outdomain.tables import parquet
@@ -58,6 +59,13 @@ def evaluate(results: Results) -> Findings:
     )
 
 
-def export(findings: Findings, folder: Path) -> None:
-    for name, frame in findings._asdict().items():
-        parquet.write(frame, folder / f"{name}.parquet", frame.schema)
+def write_tables(output: Path, study: StoryStudy) -> None:
+    """Write each table beside `output`, which is the first."""
+    if (results := load(study)) is None:
+        raise OutdomainError("No collection of stories could be measured.")
+    for name, frame in evaluate(results)._asdict().items():
+        parquet.write(frame, output.with_name(f"{name}.parquet"), frame.schema)
+
+
+def read_tables(folder: Path) -> Findings:
+    return Findings(*(parquet.read(folder / f"{name}.parquet") for name in Findings._fields))

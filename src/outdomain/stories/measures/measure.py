@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -17,6 +18,7 @@ from outdomain.stories.measures import quality, surface
 from outdomain.stories.measures.similarity import relevance
 from outdomain.stories.schemas import MEASURES, SIGNALS
 from outdomain.stories.text import is_refusal
+from outdomain.tables import parquet
 
 NO_WORDS = "the story has no words of its own"
 REFUSAL = "this reads as a refusal to write the story"
@@ -87,3 +89,11 @@ def _row(story: dict[str, Any], likelihoods: dict[str, float | None]) -> dict[st
     row |= {"variety": quality.variety(text), "links": quality.links(story["nouns"])}
     notes = [ONE_SENTENCE] if row["order_gain"] is None or row["links"] is None else []
     return row | {"quality": quality.quality(row), "flesch": surface.flesch(text, sentences), "notes": notes}
+
+
+def write_measures(
+    output: Path, stories: Path, parses: Path, language_model: Checkpoint, encoder: Checkpoint
+) -> None:
+    parquet.write(
+        measure(parquet.read(stories), parquet.read(parses), language_model, encoder), output, MEASURES
+    )

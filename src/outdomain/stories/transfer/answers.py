@@ -18,7 +18,8 @@ from outdomain.settings import Checkpoint, Precision
 from outdomain.stories.measures.similarity import unit_vectors
 from outdomain.stories.schemas import ANSWERS
 from outdomain.stories.transfer import objects
-from outdomain.stories.transfer.tuned import read_card, triples_of
+from outdomain.stories.transfer.tuned import read_card, training_stories, triples_of
+from outdomain.tables import parquet
 
 
 class Answerer:
@@ -109,3 +110,22 @@ def other_contexts(contexts: Sequence[Sequence[int]]) -> dict[int, int]:
         if following is not None:
             partners[row] = following
     return partners
+
+
+def write_answers(
+    output: Path,
+    tuples: Path,
+    encoder: Checkpoint,
+    tokens: int,
+    tuned: Path | None = None,
+    untuned: Checkpoint | None = None,
+    authored: Path | None = None,
+    held_out: float = 0,
+) -> None:
+    """By the model whose card is `tuned`, or by the untuned one. Both pass over the stories tuned on."""
+    if tuned:
+        answerer = Answerer.tuned(tuned.parent, encoder, tokens)
+    else:
+        assert untuned and authored
+        answerer = Answerer(untuned, encoder, tokens, training_stories(parquet.read(authored), held_out))
+    parquet.write(answerer.answer(parquet.read(tuples)), output, ANSWERS)

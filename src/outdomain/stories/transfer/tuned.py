@@ -108,3 +108,8 @@ def read_card(folder: Path) -> TunedCard:
         newer = any(fault["loc"] == ("format",) for fault in error.errors())
         cause = "is in a newer format. Update outdomain" if newer else "is damaged. Tune the model again"
         raise OutdomainError(f"{folder / CARD} {cause}.") from error
+
+
+def write_tuned(output: Path, tuples: Path, recipe: Recipe) -> None:
+    """`output` is the card of the model to write."""
+    tune_and_save(parquet.read(tuples), recipe, output.parent)

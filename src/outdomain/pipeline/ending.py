@@ -1,0 +1,110 @@
+"""What is said when a run ends: the verdict, or what failed and why."""
+
+import json
+import logging
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from outdomain.pipeline.run import Run
+from outdomain.pipeline.runner import DONE, ERROR
+from outdomain.pipeline.tracking import Tracker
+
+# The jobs that can make do with what has finished: each one's call and its first output.
+_PARTIAL = {
+    "evaluate": ("outdomain.classifiers.evaluation.exports:write_tables", "metrics.parquet"),
+    "evaluate_stories": ("outdomain.stories.evaluation.export:write_tables", "stories/scores.parquet"),
+    "report": ("outdomain.pipeline.report:write_report", "report.html"),
+}
+_CHATTER = ("Select jobs", "Conda environments", "Cannot restore", "RuleException:\nCalledProcessError")
+
+
+def _is_done(tracker: Tracker, output: str) -> bool:
+    return tracker.is_current(output) and (tracker.ledger.results / output).exists()
+
+
+def _show_summary(run: Run) -> None:
+    print(f"\n{(run.results / 'summary.txt').read_text(encoding='utf-8').rstrip()}\n", flush=True)
+    print(f"Results are in {run.results.resolve()}: open report.html.", flush=True)
+
+
+def succeed(run: Run) -> None:
+    if _is_done(run.tracker.afresh(), "report.html"):
+        _show_summary(run)
+
+
+def is_worth_showing(run: Run, record: logging.LogRecord) -> bool:
+    """A logging filter. Snakemake's lines about each job would bury what the jobs say themselves."""
+    message, event = str(record.msg), str(getattr(record, "event", "")).lower()
+    if message.startswith("Nothing to be done"):  # `onsuccess` is then skipped
+        succeed(run)
+    is_chatter = message.startswith((*_CHATTER, "WorkflowError:\nAt least one job"))
+    return not (is_chatter or event.endswith(("job_started", "job_finished")))
+
+
+def _failures(run: Run) -> Iterator[tuple[str, Path, str]]:
+    """The name, the log and the cause of each job that this run began and did not finish."""
+    for log in sorted(run.results.glob("logs/**/*.log")):
+        if run.ledger.is_own_log(log) and log.stat().st_mtime >= run.started - 1:
+            text = log.read_text(encoding="utf-8", errors="replace")
+            _, found, cause = text.rpartition(f"\n{ERROR}")
+            about = text.partition(run.ledger.signature(log))[0] or run.ledger.name(log)
+            if f"\n{about}{DONE}" not in text:
+                yield (
+                    about,
+                    log,
+                    cause.strip() if found else "it was stopped, perhaps for want of memory, time or disk.",
+                )
+
+
+def _without_outdated(value: Any, tracker: Tracker) -> Any:
+    """What a failed job's successors wrote under earlier settings must count as missing."""
+    if isinstance(value, Mapping):
+        return {key: _without_outdated(item, tracker) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_outdated(item, tracker) for item in value]
+    is_result = isinstance(value, str) and Path(value).is_relative_to(tracker.ledger.results)
+    if is_result and (name := tracker.ledger.name(value)) in tracker.records and not tracker.is_current(name):
+        return f"{value}.missing"
+    return value
+
+
+def _write_partial(run: Run, tracker: Tracker, rule: str) -> bool:
+    """Snakemake runs no job whose inputs failed. With no digest, this one runs again next time."""
+    call, output = _PARTIAL[rule][0], str(run.results / _PARTIAL[rule][1])
+    job, settings = run.job(rule, {}), _without_outdated(tracker.describe(rule, {}).settings, tracker)
+    (log := run.results / "logs" / f"{rule}.log").parent.mkdir(exist_ok=True)
+    job |= {"call": call, "arguments": {"output": output, **settings}, "inputs": [], "outputs": [output]}
+    job |= {"log": str(log), "threads": 1, "gpu": False, "record": job["record"] | {"digest": ""}}
+    command = [sys.executable, "-P", "-m", "outdomain.pipeline.runner"]
+    return subprocess.run(command, input=json.dumps(job), text=True, check=False).returncode == 0
+
+
+def fail(run: Run) -> None:
+    """Report on what did finish, then say what did not, and why."""
+    if run.interrupted:
+        print("Interrupted. Run the same command again to go on.", file=sys.stderr)
+        return
+    causes: dict[str, list[tuple[str, Path]]] = {}
+    for about, log, cause in _failures(run):
+        causes.setdefault(cause, []).append((about, log))
+    tracker, failed = run.tracker.afresh(), {about for jobs in causes.values() for about, _ in jobs}
+    results = (
+        name for name, record in tracker.records.items() if record.rule in ("split", "measure_stories")
+    )
+    if any(_is_done(tracker, name) for name in results) and failed and failed.isdisjoint(_PARTIAL):
+        due = [
+            r
+            for r, (_, first) in _PARTIAL.items()
+            if tracker.is_asked_for(r, {}) and not _is_done(tracker, first)
+        ]
+        if [_write_partial(run, tracker, rule) and rule for rule in due][-1:] == ["report"]:
+            _show_summary(run)
+    for cause, ((about, log), *more) in causes.items():
+        print(
+            f"{ERROR}{about}" + f" (and {len(more)} more)" * bool(more) + f": {cause}\n  Log: {log}",
+            file=sys.stderr,
+        )
+    print("Once that is mended, run the same command again. What has finished is kept.", file=sys.stderr)

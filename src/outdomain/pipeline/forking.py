@@ -1,0 +1,88 @@
+"""Starts local jobs as forks of one process that has already imported their libraries.
+
+Importing polars, torch and the like takes longer than most jobs. The server imports what a sort of job needed
+when that sort comes round a second time, so no import is wasted. It only imports, and never computes: no
+thread pool exists in it, which makes it safe to fork.
+"""
+
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from outdomain.files import remove, write_text
+from outdomain.pipeline.runner import limit_threads, run_job
+from outdomain.pipeline.script import Job
+
+# Known to start no pool on import. A user's learner might, so it is never preloaded.
+_SAFE = {
+    *("outdomain", "numpy", "scipy", "polars", "pyarrow", "pydantic"),
+    *("sklearn", "gensim", "spacy", "torch", "transformers"),
+}
+
+
+def _sort(job: Job) -> str:
+    settings = job["arguments"].get("settings")
+    return f"{job['record']['rule']}-{settings.get('kind') if isinstance(settings, dict) else None}"
+
+
+def _preload(listing: Path) -> None:
+    if listing.exists():
+        for name in json.loads(listing.read_text()):
+            with suppress(Exception):  # some entries of sys.modules are aliases that cannot be imported
+                import_module(name)
+        listing.unlink()
+
+
+def _child(job: Job, client: socket.socket, streams: list[int], listing: Path) -> NoReturn:
+    def stop_with_client() -> None:
+        with suppress(OSError):
+            client.recv(1)
+        os._exit(1)
+
+    try:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for number, stream in enumerate(streams, 1):
+            os.dup2(stream, number)
+        threading.Thread(target=stop_with_client, daemon=True).start()
+        before = set(sys.modules)
+        status = run_job(job)
+        sys.stdout.flush()
+        imported = [name for name in list(sys.modules) if name not in before and name.split(".")[0] in _SAFE]
+        with suppress(OSError):
+            write_text(listing, json.dumps(imported))
+        client.send(bytes([status]))
+    finally:
+        os._exit(1)
+
+
+def serve(listener: socket.socket) -> None:
+    """Serve until standard input closes, as it does when the workflow's process ends in any way."""
+    limit_threads(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # a job reports to its client, so none is waited for
+    folder = Path(listener.getsockname()).parent
+    while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
+        with listener.accept()[0] as client, client.makefile("rb") as request:
+            streams = socket.recv_fds(client, 1, 2)[1]
+            if (line := request.readline()).endswith(b"\n"):  # or else the client was killed
+                job = json.loads(line)
+                _preload(listing := folder / _sort(job))
+                if not os.fork():
+                    listener.close()
+                    _child(job, client, streams, listing)
+            for stream in streams:
+                os.close(stream)
+    remove(folder)
+
+
+if __name__ == "__main__":
+    serve(socket.socket(fileno=int(sys.argv[1])))

@@ -1,1 +1,0 @@
-"""From a validated config to the jobs that the workflow must run."""

@@ -1,0 +1,201 @@
+import json
+
+from outdomain.pipeline.catalogue import named
+
+ADAPTATIONS = named(filter(None, (model.adaptation() for model in CONFIG.models.values())))
+
+
+def training_rule(model):
+    """What a learner says that it needs decides its rule."""
+    settings = CONFIG.models[model]
+    if settings.given_predictions():
+        return None
+    return "combine" if settings.built_on() else "fine_tune" if settings.needs_gpu else "train"
+
+
+def prediction_rule(model):
+    parts = [CONFIG.models[name] for name in (model, *CONFIG.models[model].built_on())]
+    on_gpu = any(part.needs_gpu for part in parts)
+    return (
+        "import_predictions" if not training_rule(model) else "predict_transformer" if on_gpu else "predict"
+    )
+
+
+def models_for(rule):
+    return one_of(model for model in CONFIG.models if rule in (training_rule(model), prediction_rule(model)))
+
+
+def card(task, model, run):
+    return at(rules.train, task=task, model=model, run=run)
+
+
+def predictions(task, model, run, test):
+    return at(rules.predict, task=task, model=model, run=run, test=test)
+
+
+def every_run(task, models):
+    """The wildcards of some models' predictions."""
+    return [
+        {"task": task, "model": model, "run": run, "test": test}
+        for model in models
+        for run in NAMES.runs(task, model)
+        for test in NAMES.tests(task, model)
+    ]
+
+
+def this_run(wildcards):
+    """Its seed and fold, if the config has it."""
+    return {run: seed_and_fold(run) for run in NAMES.runs(wildcards.task, wildcards.model)}[wildcards.run]
+
+
+def training_data(wildcards):
+    return CONFIG.tasks[wildcards.task].sources()
+
+
+def training_features(wildcards):
+    return feature_files(wildcards.task, NAMES.learner(wildcards.task, wildcards.model).features())
+
+
+def training_settings(wildcards):
+    learner, (seed, fold) = NAMES.learner(wildcards.task, wildcards.model), this_run(wildcards)
+    return {
+        "learner": learner,
+        "seed": seed,
+        "fold": fold,
+        "features": [feature.identity for feature in learner.features()],
+        "built_on": ["adapted"] if learner.adaptation() else learner.built_on(),
+    }
+
+
+def members(wildcards):
+    task, names = wildcards.task, CONFIG.models[wildcards.model].built_on()
+    return [card(task, name, NAMES.like(wildcards.run, task, name)) for name in names]
+
+
+def adapted_checkpoint(wildcards):
+    wanted, fold = CONFIG.models[wildcards.model].adaptation(), seed_and_fold(wildcards.run)[1]
+    names = [name for name, adaptation in ADAPTATIONS.items() if adaptation == wanted]
+    return expand(rules.adapt.output, task=wildcards.task, variant=names, fold=fold)
+
+
+def adaptation_settings(wildcards):
+    fold = range(CONFIG.tasks[wildcards.task].splitting.count)[int(wildcards.fold)]
+    return {"settings": ADAPTATIONS[wildcards.variant], "fold": fold}
+
+
+def trained_together(wildcards):
+    """The runs that share one GPU job with this one, itself among them: those of its fold that are due."""
+    task, model, most = wildcards.task, wildcards.model, CONFIG.seeds_together or (5 if RUN.has_gpu else 1)
+    runs = NAMES.runs_of_fold(task, model, seed_and_fold(wildcards.run)[1])
+    due = [run for run in runs if RUN.tracker.is_outdated("fine_tune", {**wildcards, "run": run})]
+    batches = (due[first : first + most] for first in range(0, len(due), most))
+    return next((batch for batch in batches if wildcards.run in batch), [wildcards.run])
+
+
+def is_first_together(wildcards):
+    return trained_together(wildcards)[0] == wildcards.run
+
+
+def before_fine_tuning(wildcards):
+    if is_first_together(wildcards):
+        return downloads(CONFIG.models[wildcards.model].checkpoints())
+    return [ancient(card(wildcards.task, wildcards.model, trained_together(wildcards)[0]))]
+
+
+def places_together(wildcards, input):
+    folder = RUN.ledger.scratch / f"{RUN.name}/{wildcards.task}/{wildcards.model}"
+    return {seed_and_fold(run)[0]: str(folder / run) for run in trained_together(wildcards)}
+
+
+def fine_tuning_minutes(wildcards, attempt):
+    alone = 30 + 150 * data_megabytes(wildcards) ** 0.5
+    return round(alone * len(trained_together(wildcards)) if is_first_together(wildcards) else 10) * 2 ** (
+        attempt - 1
+    )
+
+
+def test_documents(wildcards):
+    return documents(wildcards.test)
+
+
+def test_features(wildcards):
+    return feature_files(wildcards.test, NAMES.read_by(wildcards.task, wildcards.model))
+
+
+def prediction_settings(wildcards):
+    task, model, test, (seed, fold) = wildcards.task, wildcards.model, wildcards.test, this_run(wildcards)
+    if test not in NAMES.tests(task, model) or model not in NAMES.models_of(task):
+        raise LookupError(f"{model} is not tested on {test}")
+    paired = CONFIG.tasks[test].splitting.count == CONFIG.tasks[task].splitting.count
+    return {
+        "run": {"task": task, "test": test, "model": model, "seed": seed, "fold": fold},
+        "fold": fold if paired else None,
+        "features": [feature.identity for feature in NAMES.read_by(task, model)],
+    }
+
+
+def imported_settings(wildcards):
+    """Another task's table is no reason to run again."""
+    settings = CONFIG.models[wildcards.model]
+    own = {"predictions": {wildcards.task: settings.given_predictions()[wildcards.task]}}
+    return {**prediction_settings(wildcards), "external": settings.model_copy(update=own)}
+
+
+def rivals(wildcards):
+    runs = NAMES.runs_of_fold(wildcards.task, wildcards.model, int(wildcards.fold))
+    if CONFIG.keep != "best" or len(runs) < 2:
+        raise LookupError(f"no seed of {wildcards.model} is to be deleted")
+    return runs
+
+
+def rival_cards(wildcards):
+    return [card(wildcards.task, wildcards.model, run) for run in rivals(wildcards)]
+
+
+def last_kept(task, model, fold):
+    """What `keep_best` last decided, as paths, if the seed that it kept is still in the running."""
+    record = Path(at(rules.keep_best, task=task, model=model, fold=fold))
+    if RUN.ledger.name(record) not in RUN.tracker.records or not record.exists():
+        return [], []
+    decided = json.loads(record.read_bytes())
+    best, *deleted = (f"{RESULTS}/{name}" for name in (decided["best"], *decided["deleted"]))
+    cards = [card(task, model, run) for run in NAMES.runs_of_fold(task, model, int(fold))]
+    return ([best], deleted) if best in cards else ([], [])
+
+
+def before_keeping(wildcards):
+    """The seeds that have not lost yet."""
+    deleted = last_kept(wildcards.task, wildcards.model, wildcards.fold)[1]
+    return ancient([path for path in rival_cards(wildcards) if path not in deleted])
+
+
+def readers(wildcards):
+    """All predictions that need these seeds, those of ensembles too."""
+    users = [name for name, model in CONFIG.models.items() if wildcards.model in (name, *model.built_on())]
+    runs = every_run(wildcards.task, sorted(users))
+    return [predictions(**run) for run in runs if seed_and_fold(run["run"])[1] == int(wildcards.fold)]
+
+
+def keeping_settings(wildcards):
+    names = [list(map(RUN.ledger.name, paths)) for paths in (rival_cards(wildcards), readers(wildcards))]
+    return {"results": Untracked(RESULTS), "models": names[0], "readers": names[1]}
+
+
+def saved_models(_):
+    """Every seed's model, or with `keep: best` the best of each fold."""
+    wanted = []
+    for task, settings in CONFIG.tasks.items():
+        for model in filter(training_rule, CONFIG.models):
+            for fold in range(settings.splitting.count):
+                runs = NAMES.runs_of_fold(task, model, fold)
+                if CONFIG.keep == "best" and len(runs) > 1:
+                    wanted += [
+                        at(rules.keep_best, task=task, model=model, fold=fold),
+                        *last_kept(task, model, fold)[0],
+                    ]
+                else:
+                    wanted += [card(task, model, run) for run in runs]
+    return wanted
+
+
+ALL_RUNS = [run for task in CONFIG.tasks for run in every_run(task, NAMES.models_of(task))]
