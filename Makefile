@@ -4,7 +4,7 @@ READY := .venv/installed
 BENCHMARKS := tree_encoding kermit_network many_classes reading verdict stories_speed transformer_prediction fine_tuning
 WHOLE_RUNS := interfaces extremes scaling workflow
 
-.PHONY: run test lint bench bench-runs test-installed test-slurm
+.PHONY: graph run test lint bench bench-runs test-installed test-slurm
 
 run: $(READY)
 	$(BIN)/outdomain run
@@ -25,6 +25,9 @@ lint: $(READY)
 	$(BIN)/snakemake --lint --quiet host
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+graph: $(READY)
+	$(BIN)/snakemake --rulegraph | dot -Tsvg -Grankdir=LR -Gnodesep=0.15 -Granksep=0.25 >docs/rulegraph.svg
 
 bench: $(READY)-bench
 	set -e; for name in $(BENCHMARKS); do echo "== $$name"; OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python benchmarks/$$name.py; done

@@ -4,6 +4,7 @@ Tiny random checkpoints stand in for the published ones, and a fake server for C
 """
 
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -115,5 +116,5 @@ def test_configs(config, serve):
 
 def test_python():
     run("tasks: {tickets: tickets.csv}\nmodels: [tfidf]\n")
-    examples = [code for code in blocks("python") if not code.startswith("# by_length.py")]
+    examples = [code for code in blocks("python") if not re.match(r"# \S+\.py", code)]
     subprocess.run([sys.executable, "-c", "\n".join(examples)], check=True)

@@ -11,6 +11,7 @@ from outdomain.config import Config, load_config
 from outdomain.home import bundle
 
 CODE = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", MANUAL))))
+PROSE = re.sub(r"^# \S+\.py$", "", MANUAL, flags=re.MULTILINE)  # without the files that a reader is to write
 STUDIES = sorted((bundle() / "resources" / "studies").glob("*.yaml"))
 
 
@@ -39,7 +40,7 @@ def test_links_lead_somewhere():
 
 
 def test_named_scripts_and_make_targets_exist():
-    scripts = set(re.findall(r"\b(?:benchmarks|tests|workflow)/[\w/]+\.py", MANUAL))
+    scripts = set(re.findall(r"\b(?:benchmarks|tests|workflow)/[\w/]+\.py", PROSE))
     assert {script for script in scripts if not (bundle() / script).exists()} == set()
     targets = set(re.findall(r"^([\w-]+):", (bundle() / "Makefile").read_text(), re.MULTILINE))
     assert {"run", "test"} <= set(re.findall(r"(?:`|^)make ([\w-]+)", MANUAL, re.MULTILINE)) <= targets

@@ -5,14 +5,16 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import polars as pl
 import pytest
 import toy
-from docs.pages import blocks
+from docs.pages import PAGES, blocks
 from workflow.conftest import NETWORK, noisy_notes
 from workflow.project import Project, finished
 
+import outdomain
 from outdomain.home import bundle
 from outdomain.runtime import cpus
 
@@ -121,12 +123,14 @@ def test_snakemakes_own_views(project):
 
 
 def test_the_manuals_rule_graph_is_snakemakes(tmp_path):
-    def edges(graph):
-        names = dict(re.findall(r"(id\d+)\[(\w+)\]", graph))
-        return {(names[start], names[end]) for start, end in re.findall(r"(id\d+) --> (id\d+)", graph)}
+    def edges(nodes, links):
+        return {(dict(nodes)[start], dict(nodes)[end]) for start, end in links}
 
-    drawn = edges(Project(tmp_path, None).run("--rulegraph", "mermaid-js"))
-    assert ("train", "predict") in drawn and drawn == edges(blocks("mermaid")[0])
+    dot, svg = Project(tmp_path, None).run("--rulegraph"), (bundle() / "docs" / "rulegraph.svg").read_text()
+    drawn = edges(re.findall(r'(\d+)\[label = "(\w+)"', dot), re.findall(r"(\d+) -> (\d+)", dot))
+    nodes = re.findall(r"<title>(\d+)</title>.*?>(\w+)</text>", svg, re.DOTALL)
+    assert ("train", "predict") in drawn
+    assert drawn == edges(nodes, re.findall(r"<title>(\d+)&#45;&gt;(\d+)</title>", svg)), "run `make graph`"
 
 
 def test_an_environment_whose_path_has_a_space(project, tmp_path):
@@ -136,3 +140,21 @@ def test_an_environment_whose_path_has_a_space(project, tmp_path):
     assert finished(
         subprocess.check_output(command, cwd=project.folder, stderr=subprocess.STDOUT, text=True)
     ) == ["report"]
+
+
+def test_a_stage_added_as_the_architecture_page_says(fresh, tmp_path):
+    checkout, page = tmp_path / "checkout", PAGES[bundle() / "docs" / "architecture.md"]
+    shutil.copytree(Path(outdomain.__file__).parent, checkout / "src" / "outdomain")
+    for part in ("workflow", "envs", "profiles"):
+        shutil.copytree(bundle() / part, checkout / part)
+    fresh.snakefile = shutil.copy(bundle() / "Snakefile", checkout)
+    fresh.environment["PYTHONPATH"] = str(checkout / "src")
+    for code in blocks("python", page) + blocks("snakemake", page):
+        with (checkout / code.split()[1]).open("a") as file:
+            file.write(f"\n\n{code}")
+    target = "results/corpora/tickets/lengths.parquet"
+    assert finished(fresh.run(target)) == ["count_words tickets", "read tickets"]
+    assert pl.read_parquet(fresh.folder / target)["words"].min() == 8
+    with (checkout / "src/outdomain/corpora/lengths.py").open("a") as file:
+        file.write("EDITED = 1\n")
+    assert fresh.pending(target) == ["count_words tickets"]

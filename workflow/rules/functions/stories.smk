@@ -45,7 +45,7 @@ def answerer_of(wildcards):
     """The tuned model; or, for the untuned one, the tuples that tell which stories the others have seen."""
     if wildcards.answerer == UNTUNED:
         return {"authored": at(rules.extract_tuples, collection=AUTHORED)}
-    loss, seed = wildcards.answerer.split("/seed-")
+    loss, seed = TUNED[ANSWERERS.index(wildcards.answerer) - 1]
     return {"tuned": at(rules.tune_stories, loss=loss, seed=seed)}
 
 
@@ -73,7 +73,7 @@ def story_study(_):
             "parses": rules.parse_stories,
             "measures": rules.measure_stories,
         }
-        return {key: at(rule, collection=name) for key, rule in made_by.items()} | {"answers": answers}
+        return {key: at(maker, collection=name) for key, maker in made_by.items()} | {"answers": answers}
 
     return {
         "collections": {name: files(name) for name in NAMES.collections},
