@@ -98,6 +98,11 @@ def test_independent_rows_get_the_binomial_interval():
     assert accuracy(run([True] * 400)).interval() == pytest.approx((1 - 3.84 / 403.84, 1), abs=0.001)
 
 
+def test_rounding_does_not_spoil_a_perfect_figure_on_many_rows():
+    found = accuracy(run([True] * 300_001))
+    assert (found.value, found.interval()[0]) == (1, pytest.approx(1 - 3.84 / 300_001, abs=1e-7))
+
+
 def test_copies_of_a_row_in_a_group_or_in_other_folds_or_seeds_count_once():
     right = coin(0.7, 50)
     once = accuracy(run(right)).interval()

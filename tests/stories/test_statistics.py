@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from outdomain.stats.means import difference, mean
+from outdomain.stats.means import correlation_interval, difference, mean
 
 RANDOM = np.random.default_rng(0)
 
@@ -54,6 +54,37 @@ def test_a_gap_that_is_only_length_goes_at_equal_length(prompts):
         assert found.plain.p_value < 0.01
         covered.append(np.prod(found.at_equal_length.interval) < 0)
     assert 0.91 <= np.mean(covered) < 1
+
+
+@pytest.mark.parametrize("samples", [[10] * 3, [2, 4, 6, 30], [1, 1, 2, 3, 5, 8, 13, 21]])
+def test_many_stories_for_few_prompts_tell_no_equal_generators_apart(samples):
+    source, prompts, covered, alarms = (
+        np.random.default_rng(2),
+        np.repeat(range(len(samples)), samples),
+        [],
+        [],
+    )
+    for _ in range(400):
+        # Each generator is better at some prompts than at others.
+        first, second = (
+            stories(source.normal(size=len(samples))[prompts] + source.normal(size=len(prompts)), prompts)
+            for _ in range(2)
+        )
+        covered.append(np.prod(mean(first, "score").interval) < 0)
+        alarms.append(difference(first, second, "score").plain.p_value < 0.05)
+    assert np.mean(covered) > 0.91
+    assert np.mean(alarms) < 0.075
+
+
+def test_a_correlations_interval_is_fishers_for_separate_prompts_and_holds_for_shared_ones():
+    source, prompts = np.random.default_rng(3), np.repeat(range(12), 10)
+    pair = source.normal(size=(50, 2))
+    fishers = stats.pearsonr(*pair.T).confidence_interval()
+    assert correlation_interval(pair, pl.Series(range(50))) == pytest.approx(tuple(fishers))
+    pairs = source.normal(size=(400, 12, 2))[:, prompts] + source.normal(size=(400, 120, 2))
+    assert (
+        0.92 < np.mean([np.prod(correlation_interval(each, pl.Series(prompts))) < 0 for each in pairs]) < 0.99
+    )
 
 
 def test_too_few_stories_give_no_interval():

@@ -15,11 +15,11 @@ WORDS = np.linspace(100, 400, 12)
 
 def said(**collections):
     frames = [
-        pl.DataFrame({"words": WORDS, "group": None, "notes": None} | columns | {"collection": name})
-        .with_columns(pl.col("quality") + noise, text_id=pl.int_range(12).cast(pl.String) + name)
-        .with_columns(
-            pl.col("group", "notes").cast(pl.String), prompt=pl.lit(None, pl.String), perplexity=1.0
+        pl.DataFrame(
+            {"words": WORDS, "group": None, "notes": None, "prompt": None} | columns | {"collection": name}
         )
+        .with_columns(pl.col("quality") + noise, text_id=pl.int_range(12).cast(pl.String) + name)
+        .with_columns(pl.col("group", "notes", "prompt").cast(pl.String), perplexity=1.0)
         for (name, columns), noise in zip(collections.items(), NOISE, strict=False)
     ]
     stories = pl.concat(frames, how="diagonal_relaxed")
@@ -42,6 +42,13 @@ def test_groups_that_differ_and_stories_left_out_are_named():
     text = said(all={"group": ["a"] * 6 + ["b"] * 6, **scores})
     assert "differ in quality: a 0.70 and b 0.20" in text
     assert "leaves out 1 of the 12 stories of all: it is a refusal" in text
+
+
+def test_three_prompts_are_too_few_for_a_gap_that_varies_between_them():
+    prompts = {"prompt": list("abc") * 4, "group": list("xyz") * 4}
+    text = said(one={"quality": 0.5, **prompts}, two={"quality": [0.52, 0.6, 0.8] * 4, **prompts})
+    assert "too few shared prompts to tell two from one (about 11 would do)" in text  # d = 0.96
+    assert "differ in quality" not in text  # each group has one prompt
 
 
 def test_length_is_blamed_only_where_the_gap_shrinks():

@@ -80,6 +80,13 @@ def units_needed(gap: Estimate, tests: int) -> int | None:
     return int(enough[0]) if len(enough) else None
 
 
+def pairs_needed(effect: float, tests: int) -> int | None:
+    """How many pairs would show a mean gap of `effect` standard deviations four times in five."""
+    counts = np.arange(2, _MOST_UNITS)
+    enough = counts[_needed(counts - 1, tests) <= abs(effect) * counts**0.5]
+    return int(enough[0]) if len(enough) else None
+
+
 def against(estimates: Mapping[str, Estimate], baseline: Estimate) -> dict[str, float]:
     """Each model's corrected p-value against a baseline."""
     return holm({model: (own - baseline).p_value() for model, own in estimates.items()})

@@ -144,7 +144,7 @@ def estimate(runs: Sequence[Outcomes], metric: Metric, units: np.ndarray) -> Est
     by_unit = np.bincount(units, by_row)
     effective_units = float(1 / (by_unit @ by_unit))
     falls *= (1 - 1 / np.count_nonzero(by_unit)) ** 0.5  # with units of equal weight, this gives Student's t
-    figure, fall = float(of_seed @ values), of_seed @ falls
+    figure, fall = round(float(of_seed @ values), 14), of_seed @ falls
     by_seeds: tuple[tuple[float, int], ...] = ()
     if (count := len(seeds)) > 1:
         # Seeds also differ by chance on these particular units, which the units' variance already holds.

@@ -1,4 +1,4 @@
-"""Means and differences over stories. Stories that share a prompt are not independent, and count as one."""
+"""Means, differences and correlations over stories. Stories that share a prompt count as one unit."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from scipy import special
 
 from outdomain.stats.intervals import ALPHA
 
-FEWEST_PROMPTS = 5  # with fewer, the stories are samples for fixed prompts, and each counts alone
+FEWEST_PROMPTS = 2  # with one, the stories are samples for that prompt, and each counts alone
 
 
 @dataclass(frozen=True)
@@ -39,23 +39,41 @@ class Mean:
         return float(2 * special.stdtr(self.freedom, -abs(self.value) / self.error))
 
 
-def _units(stories: pl.DataFrame) -> pl.Expr:
+def unit_of(stories: pl.DataFrame) -> pl.Expr:
     by_prompt = stories["prompt"].drop_nulls().n_unique() >= FEWEST_PROMPTS
     return (pl.coalesce("prompt", "text_id") if by_prompt else pl.col("text_id")).alias("unit")
 
 
 def mean(stories: pl.DataFrame, measure: pl.Expr | str) -> Mean | None:
-    """The mean over the stories that have the measure, with a cluster-robust error."""
-    rows = stories.select(_units(stories), value=measure).drop_nulls("value")
+    """The mean over the stories that have the measure, with the jackknife's error over units."""
+    rows = stories.select(unit_of(stories), value=measure).drop_nulls("value")
     if rows.is_empty():
         return None
     centre = float(rows["value"].to_numpy().mean())
-    totals = (
-        rows.group_by("unit", maintain_order=True).agg((pl.col("value") - centre).sum())["value"].to_numpy()
-    )
-    if (count := len(totals)) < 2:
+    units = rows.group_by("unit", maintain_order=True).agg((pl.col("value") - centre).sum(), pl.len())
+    if (count := len(units)) < 2:
         return Mean(centre)
-    return Mean(centre, math.sqrt(totals @ totals * count / (count - 1)) / len(rows), count - 1)
+    shares = units["len"].to_numpy() / len(rows)
+    falls = units["value"].to_numpy() / len(rows) / (1 - shares)
+    return Mean(centre, math.sqrt(falls @ falls * (count - 1) / count), float(1 / (shares @ shares)) - 1)
+
+
+def correlation_interval(pair: np.ndarray, units: pl.Series) -> tuple[float, float]:
+    """For Pearson's r of two columns: Fisher's interval, or the jackknife's over units if that is wider."""
+    x, y = (pair - pair.mean(axis=0)).T
+    terms = np.array([np.ones(len(x)), x, y, x * x, y * y, x * y])
+    unit = np.unique(units, return_inverse=True)[1]
+    own = np.array([np.bincount(unit, term) for term in terms])
+    n, sx, sy, xx, yy, xy = terms.sum(axis=1, keepdims=True) - np.pad(own, ((0, 0), (1, 0)))
+    with np.errstate(all="ignore"):  # of all the stories, then without each unit
+        r = (n * xy - sx * sy) / np.sqrt((n * xx - sx**2) * (n * yy - sy**2))
+    z = np.arctanh(r.clip(-1 + 1e-12, 1 - 1e-12))
+    half, count = special.ndtri(1 - ALPHA / 2) / math.sqrt(len(x) - 3), own.shape[1]
+    if count < len(x):
+        error = math.sqrt(np.sum((z[1:] - z[0]) ** 2) * (count - 1) / count)
+        over_units = special.stdtrit(len(x) ** 2 / (own[0] @ own[0]) - 1, 1 - ALPHA / 2) * error
+        half = math.inf if math.isnan(over_units) else max(half, over_units)
+    return math.tanh(z[0] - half), math.tanh(z[0] + half)
 
 
 @dataclass(frozen=True)
@@ -82,7 +100,7 @@ def difference(first: pl.DataFrame, second: pl.DataFrame, measure: str) -> Diffe
         plain = Mean(float(y.mean()), float(y.std(ddof=1)) / math.sqrt(len(y)), len(y) - 1)
         return Difference(plain, _adjusted(y, [np.ones(len(y))], x, plain), len(y), math.exp(x.mean()))
     plain, length = (mean(sides[0], name) - mean(sides[1], name) for name in "yx")  # type: ignore[operator]
-    left, right = (_means(side, _units(side)) for side in sides)
+    left, right = (_means(side, unit_of(side)) for side in sides)
     y, x = (np.concatenate([left[name], right[name]]) for name in "yx")
     is_first = (np.arange(len(y)) < len(left)).astype(float)
     return Difference(

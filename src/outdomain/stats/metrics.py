@@ -86,7 +86,7 @@ def influence(
         fold, shares = np.zeros_like(fold), np.ones(1)
     sizes = np.bincount(fold * ratios + ratio, mass, len(shares) * ratios).reshape(-1, ratios)
     weight = (shares / np.count_nonzero(sizes, axis=1))[fold] * mass / sizes[fold, ratio]
-    figure, totals = float(weight @ right), np.bincount(ratio, weight)
+    figure, totals = float(np.average(right, weights=weight)), np.bincount(ratio, weight)
     values = np.bincount(ratio, weight * right) / np.where(totals, totals, 1)
     residual = weight * (right - values[ratio])
 

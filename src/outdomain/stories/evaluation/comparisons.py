@@ -7,7 +7,7 @@ import polars as pl
 from scipy import stats
 
 from outdomain.stats.comparisons import holm
-from outdomain.stats.means import difference, mean
+from outdomain.stats.means import difference, mean, unit_of
 from outdomain.stories.evaluation.results import Results, by_group
 from outdomain.stories.schemas import SIGNALS
 
@@ -54,13 +54,15 @@ def summary(results: Results) -> pl.DataFrame:
                     continue
                 values = part[measure].drop_nulls().cast(pl.Float64)
                 spread = (values.min(), values.max(), estimate.value, values.std(), *estimate.interval)
-                p = _groups_differ(groups, measure) if group is None else None
+                p = _groups_differ(groups, measure, unit_of(stories)) if group is None else None
                 rows.append((name, group, measure, len(values), *spread, p))
     return pl.DataFrame(rows, SUMMARY, orient="row")
 
 
-def _groups_differ(groups: dict[str, pl.DataFrame], measure: str) -> float | None:
-    samples = [values for part in groups.values() if len(values := part[measure].drop_nulls()) > 1]
+def _groups_differ(groups: dict[str, pl.DataFrame], measure: str, unit: pl.Expr) -> float | None:
+    """A group's stories for one prompt count once."""
+    means = (part.group_by(unit).agg(pl.mean(measure))[measure].drop_nulls() for part in groups.values())
+    samples = [values for values in means if len(values) > 1]
     if len(samples) < 2 or pl.concat(samples).n_unique() == 1:
         return None
     return float(stats.kruskal(*samples).pvalue)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from outdomain.stats.intervals import ALPHA
+from outdomain.stats.means import correlation_interval, unit_of
 from outdomain.stories.evaluation.comparisons import with_derived
 from outdomain.stories.evaluation.results import Results
 
@@ -51,15 +51,14 @@ def _agreement(stories: pl.DataFrame, measure: str) -> tuple[Any, ...] | None:
     pair = stories.select(pl.col(measure, "value").cast(pl.Float64)).to_numpy()
     if len(pair) < _FEWEST or _pearson(pair) is None:
         return None
-    pearson = stats.pearsonr(*pair.T)
     length = np.column_stack([np.ones(len(pair)), np.log(stories["words"].to_numpy())])
     given_length = None if measure == "words" else _pearson(pair - length @ np.linalg.lstsq(length, pair)[0])
     within = None
     if stories.select("collection", "group").n_unique() > 1:
         both = pl.col(measure, "value")
         within = _pearson(stories.select(both - both.mean().over("collection", "group")).to_numpy())
-    interval = pearson.confidence_interval(1 - ALPHA)
-    return len(pair), pearson.statistic, *interval, stats.spearmanr(*pair.T).statistic, given_length, within
+    interval = correlation_interval(pair, stories.select(unit_of(stories)).to_series())
+    return len(pair), _pearson(pair), *interval, stats.spearmanr(*pair.T).statistic, given_length, within
 
 
 def _pearson(pair: np.ndarray) -> float | None:

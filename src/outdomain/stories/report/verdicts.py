@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 import polars as pl
+from scipy import special
 
 from outdomain.report.parts import Note
+from outdomain.stats.comparisons import pairs_needed
 from outdomain.stats.intervals import ALPHA
 from outdomain.stories.evaluation.export import Findings
 from outdomain.stories.evaluation.results import Results
@@ -12,6 +14,7 @@ from outdomain.stories.report.cells import QUALITY, WHOLE, with_interval
 from outdomain.wording import series
 
 _CLEAR = (pl.col("p") < ALPHA).fill_null(False)
+_FEW_PROMPTS = 5
 
 
 def verdicts(results: Results, findings: Findings) -> list[Note]:
@@ -21,6 +24,7 @@ def verdicts(results: Results, findings: Findings) -> list[Note]:
     said = [
         *_against_reference(levels.filter(WHOLE, collection=reference), gaps.filter(against=reference)),
         *_among_others(others),
+        *_too_few_prompts(gaps),
         *_groups(levels),
         *_ratings(findings.correlations),
     ]
@@ -55,6 +59,19 @@ def _among_others(gaps: pl.DataFrame) -> Iterator[str]:
         yield f"Among the others, {series(pairs, 6)}."
     elif len(gaps):
         yield "No two of the others can be told apart."
+
+
+def _too_few_prompts(gaps: pl.DataFrame) -> Iterator[str]:
+    unclear = gaps.filter(~_CLEAR, pl.col("pairs") < _FEW_PROMPTS, pl.col("high") > pl.col("difference"))
+    pairs = []
+    for name, other, count, gap, high in unclear[
+        "collection", "against", "pairs", "difference", "high"
+    ].rows():
+        spread = (high - gap) / special.stdtrit(count - 1, 1 - ALPHA / 2) * count**0.5
+        needed = pairs_needed(gap / spread, len(gaps))
+        pairs.append(f"{name} from {other}" + f" (about {needed} would do)" * bool(needed))
+    if pairs:
+        yield f"There are too few shared prompts to tell {series(pairs)}."
 
 
 def _groups(levels: pl.DataFrame) -> Iterator[str]:
