@@ -149,7 +149,7 @@ def sources(count, **changes):
 _ONE_RUN = {"seeds": 1, "seed_effect": 0}
 _ROWS = {"size": 1, "uneven": 0, **_ONE_RUN}
 
-# The method was chosen on these, with seed 0.
+# The method was chosen on these, with other seeds than `main`'s.
 WORLDS = {
     "40 groups, 3 seeds": World(),
     "12 groups": World(groups=12),
@@ -183,6 +183,7 @@ WORLDS = {
     "5 sources, a 5% class": sources(5, rare=(0.05, 0.6), accuracy=0.95),
     "3 sources, models 5 rows apart": sources(3, differing=5, uneven=0.1),
     "10 sources in 5 folds": replace(sources(10, uneven=0.6), folds=5),
+    "30 sources in 5 folds": replace(sources(30, size=50, uneven=0.8), folds=5),
     "3 uneven sources in one test set": replace(sources(3, uneven=0.6), folds=1),
 }
 
@@ -198,20 +199,22 @@ FRESH = {
     "16 sources, a 5% class, shares differ": sources(16, rare=(0.05, 0.5), accuracy=0.93, mix=0.8),
     "22 uneven sources, 6 classes, some lacking": sources(22, classes=6, uneven=0.8, mix=0.8, lacking=0.3),
     "22 sources, models 8 rows apart": sources(22, differing=8, uneven=0.5),
-    "30 sources in 5 folds": replace(sources(30, size=50, uneven=0.8), folds=5),
+    "48 sources in 6 folds": replace(sources(48, size=30, uneven=0.5, run_effect=0.08), folds=6),
+    "12 sources in 3 folds, 3 seeds": replace(sources(12, size=100, uneven=0.8, seeds=3), folds=3),
     "6 sources in one test set": replace(sources(6, uneven=0.8), folds=1),
     "1,000 rows in 5 folds, no groups": World(groups=1000, folds=5, classes=4, **_ROWS),
     "5,000 rows, a 5% class, no groups": World(groups=5000, rare=(0.05, 0.6), accuracy=0.97, **_ROWS),
 }
 
 
-def main(trials=2000, seed=1):
+def main(trials=2000, seed=3):
     for worlds in (WORLDS, FRESH):
         for name, world in worlds.items():
             rates = world.measure(trials, seed=seed).values()
             cells = [f"{100 * rate.coverage:.1f}" for rate in rates]
             alarms, width = max(rate.alarms for rate in rates), max(rate.width or 0 for rate in rates)
-            print("", name, *cells, f"{100 * alarms:.1f}", f"{width:.2f}" if width else "", "", sep=" | ")
+            cells += [f"{100 * alarms:.1f}", f"{width:.2f}" if width else "–"]
+            print(f"| {name} | {' | '.join(cells)} |")
         print(flush=True)
 
 

@@ -74,6 +74,17 @@ def test_a_handful_of_rows_tells_no_models_apart_however_they_fall_in_the_source
         assert (first - by_source(second)).p_value() > 0.05
 
 
+def test_luck_that_a_folds_sources_share_counts_once_a_fold():
+    gaps, units = np.array([20, 15, -10, 12]), np.arange(4000) // 100
+    wholes = (run(np.arange(4000) % 100 < 70 + gain.repeat(1000)) for gain in (gaps, 0 * gaps))
+    first, second = (
+        accuracy(*(replace(whole.where(units // 10 == n), fold=n) for n in range(4)), units=units)
+        for whole in wholes
+    )
+    assert stats.ttest_1samp(gaps.repeat(10), 0).pvalue < 0.001
+    assert (first - second).p_value() == pytest.approx(stats.ttest_1samp(gaps, 0).pvalue, abs=0.02)
+
+
 def test_sources_that_agree_exactly_neither_prove_a_figure_nor_hide_a_gap():
     low, high = by_source([900] * 3).interval()
     assert 0.88 < low < 0.897 < 0.903 < high < 0.92

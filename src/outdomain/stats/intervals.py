@@ -6,7 +6,7 @@ before they are squared, so a row that is tested in several folds still counts o
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,21 +28,28 @@ class Estimate:
     value: float
     by_unit: np.ndarray  # deviations, whose squares add up to the jackknife's variance
     by_row: np.ndarray  # the same, as if every row were independent
+    by_fold: dict[int, float]  # and each fold's rows together
     effective_units: float  # Kish's count: the number of units of equal weight that these are worth
     effective_rows: float
-    by_seeds: tuple[tuple[float, int], ...]  # each model's variance over seeds, with its degrees of freedom
+    by_runs: tuple[tuple[float, int], ...]  # variances that come of training, with their degrees of freedom
     unseen: float = 0.0  # see `Influence`; a difference has McNemar's test in its place
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The paired difference: what a unit does to both models cancels."""
-        return Estimate(
+        gap = Estimate(
             self.value - other.value,
             self.by_unit - other.by_unit,
             self.by_row - other.by_row,
+            {fold: own - other.by_fold[fold] for fold, own in self.by_fold.items() if fold in other.by_fold},
             min(self.effective_units, other.effective_units),
             min(self.effective_rows, other.effective_rows),
-            self.by_seeds + other.by_seeds,
+            self.by_runs + other.by_runs,
         )
+        if (count := len(gap.by_fold)) < 2:
+            return gap
+        # A model's luck in training is shared by all of a fold's units, so folds can differ more than units.
+        excess = float(np.var(list(gap.by_fold.values()), ddof=1)) * count - gap.error**2
+        return replace(gap, by_runs=(*gap.by_runs, (max(0.0, excess), count - 1)))
 
     @property
     def has_one_unit(self) -> bool:
@@ -56,7 +63,7 @@ class Estimate:
 
     @cached_property
     def _variances(self) -> list[tuple[float, float]]:
-        return [(self.unit_variance, max(self.effective_units - 1, 1e-2)), *self.by_seeds]
+        return [(self.unit_variance, max(self.effective_units - 1, 1e-2)), *self.by_runs]
 
     @property
     def error(self) -> float:
@@ -71,7 +78,7 @@ class Estimate:
 
     def with_units(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The error and its degrees of freedom, were there each of these numbers of units."""
-        parts = [(self.unit_variance * self.effective_units / counts, counts - 1), *self.by_seeds]
+        parts = [(self.unit_variance * self.effective_units / counts, counts - 1), *self.by_runs]
         total = np.maximum(sum(variance for variance, _ in parts), _NOTHING**2)
         noise = sum(variance**2 / freedom for variance, freedom in parts)
         return total**0.5, np.where(noise, total**2 / np.where(noise, noise, 1), counts - 1)
@@ -138,19 +145,21 @@ def estimate(runs: Sequence[Outcomes], metric: Metric, units: np.ndarray) -> Est
         for folds, own in zip(seeds, shares, strict=True)
     ]
     of_seed = np.array([own.sum() for own in shares])
-    values, falls, pulls, weights, unseen = map(np.array, zip(*found, strict=True))
+    values, falls = np.array([each.value for each in found]), np.array([each.by_unit for each in found])
+    by_fold = dict.fromkeys(runs_in, 0.0)
+    for share, folds, each in zip(of_seed, seeds, found, strict=True):
+        for run, pull in zip(folds, each.by_fold, strict=True):
+            by_fold[run.fold] += share * pull
 
-    by_row = of_seed @ weights
-    by_unit = np.bincount(units, by_row)
-    effective_units = float(1 / (by_unit @ by_unit))
-    falls *= (1 - 1 / np.count_nonzero(by_unit)) ** 0.5  # with units of equal weight, this gives Student's t
+    of_row = of_seed @ [each.weights for each in found]
+    of_unit = np.bincount(units, of_row)
+    falls *= (1 - 1 / np.count_nonzero(of_unit)) ** 0.5  # with units of equal weight, this gives Student's t
     figure, fall = round(float(of_seed @ values), 14), of_seed @ falls
     by_seeds: tuple[tuple[float, int], ...] = ()
     if (count := len(seeds)) > 1:
         # Seeds also differ by chance on these particular units, which the units' variance already holds.
         excess = ((values - figure) ** 2).sum() - ((falls - fall) ** 2).sum()
         by_seeds = ((max(0.0, float(excess)) / count / (count - 1), count - 1),)
-    effective_rows = float(1 / (by_row @ by_row))
-    return Estimate(
-        figure, fall, of_seed @ pulls, effective_units, effective_rows, by_seeds, float(of_seed @ unseen)
-    )
+    by_row, unseen = of_seed @ [each.by_row for each in found], of_seed @ [each.unseen for each in found]
+    effective_units, effective_rows = (float(1 / (weights @ weights)) for weights in (of_unit, of_row))
+    return Estimate(figure, fall, by_row, by_fold, effective_units, effective_rows, by_seeds, float(unseen))

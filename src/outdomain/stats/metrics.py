@@ -67,6 +67,7 @@ class Influence(NamedTuple):
     value: float
     by_unit: np.ndarray  # how far the figure falls when each unit is left out
     by_row: np.ndarray  # each row's pull on it
+    by_fold: np.ndarray  # and each fold's
     weights: np.ndarray  # each row's share of it
     unseen: float  # the variance that small classes hide when their rows are nearly all right, or all wrong
 
@@ -82,10 +83,9 @@ def influence(
     ratio, right, line = _terms(run, metric)
     fold, row = np.repeat(np.arange(len(folds)), lengths)[line], run.rows[line]
     ratios, count, mass = int(ratio.max()) + 1, int(units.max()) + 1, (shares / lengths)[fold]
-    if pooled:
-        fold, shares = np.zeros_like(fold), np.ones(1)
-    sizes = np.bincount(fold * ratios + ratio, mass, len(shares) * ratios).reshape(-1, ratios)
-    weight = (shares / np.count_nonzero(sizes, axis=1))[fold] * mass / sizes[fold, ratio]
+    scored, shares = (np.zeros_like(fold), np.ones(1)) if pooled else (fold, shares)
+    sizes = np.bincount(scored * ratios + ratio, mass, len(shares) * ratios).reshape(-1, ratios)
+    weight = (shares / np.count_nonzero(sizes, axis=1))[scored] * mass / sizes[scored, ratio]
     figure, totals = float(np.average(right, weights=weight)), np.bincount(ratio, weight)
     values = np.bincount(ratio, weight * right) / np.where(totals, totals, 1)
     residual = weight * (right - values[ratio])
@@ -100,7 +100,8 @@ def influence(
     # Half a made-up row, shared among the classes, goes against each one's record.
     steps = (np.bincount(ratio, weight**2) * (2 * values - 1))[totals > 0] / totals[totals > 0]
     unseen = float(np.mean(steps**2)) / 2 if len(steps) > 1 else 0.0
-    return Influence(figure, np.bincount(cell_unit, fall, count), by_row, weights, unseen)
+    by_unit, by_fold = np.bincount(cell_unit, fall, count), np.bincount(fold, residual)
+    return Influence(figure, by_unit, by_row, by_fold, weights, unseen)
 
 
 def confusions(runs: Sequence[Outcomes], classes: int) -> sparse.csr_array:

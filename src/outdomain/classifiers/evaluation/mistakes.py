@@ -79,7 +79,8 @@ def doubtful_labels(board: Leaderboard) -> tuple[list[str], pl.DataFrame]:
         return [], pl.DataFrame()
     rows = np.unique(np.concatenate([run.rows for run in judges[0].runs]))
     scores = [_mean_scores(board, entry, with_dev=True)[rows] for entry in judges]
-    mean, votes = sum(scores) / len(judges), [own.argmax(axis=1) for own in scores]
+    mean: sparse.csr_array = sum(scores) / len(judges)
+    votes = [own.argmax(axis=1) for own in scores]
     answers = _answers(board, rows, mean)
     truth = answers["label"].cast(pl.Enum(board.classes)).to_physical().to_numpy()
     own = np.bincount(truth, mean[np.arange(len(rows)), truth], len(board.classes))

@@ -213,7 +213,9 @@ def _optimism(board: Leaderboard) -> Iterator[str]:
         )
 
     gap = found.gaps[found.honest]["accuracy"].gap if found.honest else None
-    if gap and gap.value > _SMALL_GAP and (gap.low > 0 or gap.value > max(0.05, -2 * gap.low)):  # or nearly
+    # A few groups seldom make a gap clear, so there a large one that is nearly clear is mentioned too.
+    nearly = gap and task.has_groups and gap.value > max(0.05, -2 * gap.low)
+    if gap and gap.value > _SMALL_GAP and (gap.low > 0 or nearly):
         is_shuffled = task.settings.kind == "shuffled"
         verb = "may look" if gap.low <= 0 else "looks" if is_shuffled else "would look"
         opening = f"{'This' if is_shuffled else 'A'} shuffled split {verb}"
