@@ -36,7 +36,7 @@ def study_of(folder, name, settings, models):
             train({0: saved}, learner, *rows, {})
             predict(saved / "predictions.parquet", run, saved, *rows)
             runs.append(RunFiles(**run, folder=saved, predictions=saved / "predictions.parquet"))
-    return Study(tasks={"t": TaskFiles(**paths, settings=settings, published={})}, runs=runs, provenance={})
+    return Study(tasks={"t": TaskFiles(**paths, settings=settings, published={})}, runs=runs)
 
 
 def test_three_sites_put_tfidf_ahead_of_the_majority_and_level_with_its_twin(tmp_path):
