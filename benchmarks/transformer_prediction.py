@@ -11,13 +11,15 @@ from functools import partial
 import numpy as np
 import torch
 import transformers
-from fine_tuning import MAX_TOKENS, arguments, clock, corpus
+from encoder_setup import MAX_TOKENS, add_threads, clock, corpus
+from fine_tuning import arguments
 
 from outdomain import runtime
 from outdomain.classifiers.learners.transformer.classifier import Labelled, probe
 from outdomain.classifiers.learners.transformer.learner import Predictor
 from outdomain.features.rows import Rows
 from outdomain.neural.encoder import Encoder
+from outdomain.neural.precision import fastest
 
 
 def stock_pipeline(folder, head, pooling):
@@ -48,14 +50,15 @@ def main():
     parser.add_argument("--pooling", choices=["mean", "cls"], default="mean")
     sizes = [8, 32, 128, 512] if torch.cuda.is_available() else [1, 2, 4, 8, 32]
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=sizes)
-    args = parser.parse_args()
+    parser.add_argument("--precision", choices=["auto", "float32"], default="auto")
+    args = add_threads(parser)
     texts, labels = corpus(args.corpus)
     texts, labels = texts[: args.rows], np.unique(labels[: args.rows], return_inverse=True)[1]
 
     encoder = Encoder.load(args.checkpoint, MAX_TOKENS, args.pooling).to(runtime.device())
     tokens = encoder.tokenize(texts)
     head = probe(encoder, Labelled(tokens, labels, labels.max() + 1))
-    predictor = Predictor(encoder, copy.deepcopy(head).cpu())
+    predictor = Predictor(fastest(encoder, args.precision), copy.deepcopy(head).cpu())
     pipeline = stock_pipeline(args.checkpoint, head, args.pooling)
     ways = {"outdomain": lambda texts: predictor(Rows.of(texts))}
     ways |= {
@@ -79,7 +82,7 @@ def main():
     for name, took in seconds.items():
         gap = np.abs(outputs[name] - outputs["outdomain"]).max()
         print(f"{name:26}{len(texts) / took:8.0f} texts/s   largest difference in probability {gap:.0e}")
-        assert gap < 1e-3, "the outputs differ"
+        assert gap < (1e-3 if predictor.encoder.dtype == torch.float32 else 0.02), "the outputs differ"
     print(f"Ours is {seconds[best] / seconds['outdomain']:.2f}x the best ({best}).")
 
 

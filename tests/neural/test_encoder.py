@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from outdomain.errors import OutdomainError
 from outdomain.features.embeddings import embed
 from outdomain.features.settings import Embeddings
-from outdomain.neural.batches import FILLER, Batch, by_length, in_bins, within_budget
+from outdomain.neural.batches import FILLER, Batch, by_length, in_bins, in_rows, within_budget
 from outdomain.neural.dropout import Dropout
 from outdomain.neural.encoder import Encoder
 from outdomain.neural.tokens import Tokens
@@ -92,7 +92,8 @@ def test_every_layout_holds_each_text_once_whole_and_in_one_row(seed):
     starts, windows = np.cumsum(lengths) - lengths, np.ones_like(lengths)
     tokens = Tokens(ids, np.zeros_like(ids, np.int8), starts, lengths, windows, lengths < 0)
     rows = rng.permutation(len(lengths))
-    for layout in (by_length(lengths[rows], 0), by_length(lengths[rows], 20), in_bins(lengths[rows], 32)):
+    taken = lengths[rows]
+    for layout in (by_length(taken, 0), by_length(taken, 20), in_bins(taken, 32), in_rows(taken, 24, 8)):
         batch = Batch.of(tokens, rows, layout, pad_id=0)
         found = []
         for block, block_ids, owners in zip(batch.blocks, *map(batch.cut, batch.slots[[0, 3]]), strict=True):

@@ -11,7 +11,9 @@ from safetensors.torch import load_file, save_file
 from stories import tiny as causal
 
 from outdomain.classifiers.base import Examples, Training
-from outdomain.classifiers.learners.transformer import learner
+from outdomain.classifiers.learners.transformer import learner, loop
+from outdomain.classifiers.learners.transformer.casting import casting_in_place
+from outdomain.classifiers.learners.transformer.classifier import Classification, Head, Labelled
 from outdomain.classifiers.learners.transformer.settings import Transformer
 from outdomain.classifiers.settings import Frozen
 from outdomain.config.settings import Config
@@ -22,6 +24,7 @@ from outdomain.features.store import write_shard
 from outdomain.neural import precision
 from outdomain.neural.causal import Example, LanguageModel
 from outdomain.neural.encoder import Encoder
+from outdomain.neural.packed import _in_bfloat16, _scores
 from outdomain.neural.precision import Prepacked, fastest, same_vectors, training_dtype
 from outdomain.stories.settings import Tuning
 from outdomain.stories.transfer.tuning import tune
@@ -30,6 +33,8 @@ needs_bfloat16 = pytest.mark.skipif(
     not precision._cpu_has_bfloat16() or torch.cuda.is_available(), reason="needs a CPU with bfloat16"
 )
 WIDE = {"hidden_size": 128, "intermediate_size": 128, "initializer_range": 0.05}
+# The two formats lay a batch out differently, and so would drop different units.
+NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
 SHAPES = {
     "xlnet": {"d_model": 128, "d_inner": 128, "d_head": 64},
     "distilbert": {"dim": 128, "hidden_dim": 128, "initializer_range": 0.05},
@@ -40,7 +45,7 @@ SHAPES = {
 def wide(tmp_path_factory, corpus):
     def folder(architecture):
         place = tmp_path_factory.mktemp(architecture)
-        return checkpoints.build(architecture, place, corpus[0], **SHAPES.get(architecture, WIDE))
+        return checkpoints.build(architecture, place, corpus[0], **SHAPES.get(architecture, WIDE | NO_DROPOUT))
 
     return folder
 
@@ -116,6 +121,37 @@ def test_a_checkpoint_that_bfloat16_would_blur_runs_in_float32(wide, corpus, cap
     assert torch.cosine_similarity(blurred, exact).min() > 0.9999
     assert fastest(encoder, "auto").dtype == training_dtype(encoder, "auto") == torch.float32
     assert "runs in float32" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("offset", [0, 40, -40])
+def test_attention_in_bfloat16_holds_for_scores_whose_exponential_is_out_of_range(offset):
+    query, key, value = torch.randn(3, 2, 2, 9, 16, generator=torch.Generator().manual_seed(0)).bfloat16()
+    mask = torch.full((9, 9), 3.0 * offset).triu().bfloat16()
+    found = _in_bfloat16(query, key, value, mask).float()
+    expected = _scores(query, key, mask).float().softmax(-1) @ value.float()
+    torch.testing.assert_close(found, expected, atol=0.03, rtol=0)
+
+
+@needs_bfloat16
+@pytest.mark.parametrize("budget", [2048, 50])
+@pytest.mark.parametrize("architecture", ["bert", "mpnet"])
+def test_gradients_in_bfloat16_are_those_in_float32(wide, corpus, monkeypatch, architecture, budget):
+    monkeypatch.setattr(loop, "CPU_TOKENS", budget)
+    encoder = Encoder.load(wide(architecture), 20, "mean", max_windows=2)
+    for part in encoder.modules():
+        if isinstance(part, torch.nn.Dropout):
+            part.p = 1e-9  # it drops nothing, but takes training's route through attention
+    data, head = Labelled(encoder.tokenize(corpus[0]), corpus[1], 3), Head(128, 3)
+    head.weight.data.normal_(0, 0.05, generator=torch.Generator().manual_seed(0))
+    objective, found = Classification(encoder, head, data, data, 0.1).train(), []
+    for encoder.dtype in (torch.float32, torch.bfloat16):
+        micros = loop.Collator(objective, data.tokens).collate(np.arange(24), np.random.default_rng(0))
+        assert (len(micros) > 1) == (budget == 50)
+        with casting_in_place(encoder):
+            found.append(loop.Updater(objective, 0.0).gradients(micros))
+    matrices = [i for i, gradient in found[0].items() if gradient.ndim > 1]
+    errors = [(found[1][i] - found[0][i]).norm() / found[0][i].norm() for i in matrices]
+    assert 1e-4 < max(errors) < 0.05
 
 
 def test_vectors_that_are_not_numbers_do_not_agree():

@@ -51,6 +51,28 @@ def by_length(lengths: Ints, slack: int) -> Layout:
     return Layout(tuple(blocks), starts)
 
 
+def in_rows(lengths: Ints, width: int, multiple: int) -> Layout:
+    """Blocks of one row, each a long text or as many short ones as `width` holds, filled to a `multiple`.
+
+    A small batch has few texts of equal length, so `by_length` would give nearly each a block of its own.
+    And oneDNN builds a kernel for each shape that it meets.
+    """
+    rows: list[list[int]] = []
+    for text in np.argsort(-lengths, kind="stable").tolist():
+        fitting = (row for row in rows if lengths[row].sum() + lengths[text] <= width)
+        if (row := next(fitting, None)) is None:
+            rows.append(row := [])
+        row.append(text)
+    blocks, starts, offset = [], np.empty_like(lengths), 0
+    for row in rows:
+        used = np.cumsum(lengths[row])
+        starts[row] = offset + used - lengths[row]
+        slots = -(-int(used[-1]) // multiple) * multiple
+        blocks.append(Block(1, slots, bool(lengths[row[0]] < slots)))
+        offset += slots
+    return Layout(tuple(blocks), starts)
+
+
 def in_bins(lengths: Ints, width: int) -> Layout:
     """Several texts a row, first fit by decreasing length.
 

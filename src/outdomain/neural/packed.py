@@ -14,8 +14,7 @@ from outdomain.neural.precision import prepacked
 
 COUNT_FROM_ZERO = {"bert", "electra", "ernie"}
 COUNT_FROM_PADDING = {"roberta", "xlm-roberta", "camembert", "mpnet"}
-# torch's softmax fills a CPU's vector registers poorly from rows up to this long, and well from columns.
-SHORT_ROW = 64
+SAFE_TOTAL = 1e30  # bfloat16 reaches 3e38
 
 
 def supports(model: Any) -> bool:
@@ -51,7 +50,9 @@ def forward(model: Any, batch: Batch, keep: Tensor | None, dtype: torch.dtype) -
     hidden = hidden.to(dtype)
     # Fillers attend to one another, so no row of a mask is empty.
     masks = [
-        owner[:, None, :, None] == owner[:, None, None, :] if block.masked else None
+        torch.where(owner[:, None, :, None] == owner[:, None, None, :], 0.0, -torch.inf).to(dtype)
+        if block.masked
+        else None
         for block, owner in zip(batch.blocks, batch.cut(owners), strict=True)
     ]
     is_mpnet = model.config.model_type == "mpnet"
@@ -59,10 +60,7 @@ def forward(model: Any, batch: Batch, keep: Tensor | None, dtype: torch.dtype) -
         biases = (
             model.encoder.compute_position_bias(block[:1]).to(dtype).contiguous() for block in batch.cut(ids)
         )
-        masks = [
-            bias if mask is None else bias.masked_fill(~mask, -torch.inf)
-            for bias, mask in zip(biases, masks, strict=True)
-        ]
+        masks = [bias if mask is None else bias + mask for bias, mask in zip(biases, masks, strict=True)]
     layers = model.encoder.layer
     for layer in layers:
         outer = layer.attention
@@ -81,7 +79,7 @@ def forward(model: Any, batch: Batch, keep: Tensor | None, dtype: torch.dtype) -
 
 
 def _attend(attention: Any, projected: list[Tensor], batch: Batch, masks: list[Tensor | None]) -> Tensor:
-    """A mask says which pairs attend or, if it is not boolean, is added to their scores."""
+    """A block's mask is added to its scores."""
     queries, keys, values = (
         batch.cut(flat.unflatten(1, (attention.num_attention_heads, -1))) for flat in projected
     )
@@ -89,19 +87,30 @@ def _attend(attention: Any, projected: list[Tensor], batch: Batch, masks: list[T
     contexts = []
     for *block, mask in zip(queries, keys, values, masks, strict=True):
         query, key, value = (part.transpose(1, 2) for part in block)  # (rows, heads, width, size)
-        # The fused CPU kernel has no dropout, and in bfloat16 takes two to four times as long as this.
-        if query.is_cpu and (dropout or query.dtype == torch.bfloat16):
-            scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
-            if mask is not None:
-                scores = scores + mask if mask.is_floating_point() else scores.masked_fill(~mask, -torch.inf)
-            context = attention.dropout(_softmax(scores)) @ value
+        if query.is_cpu and dropout:  # the fused CPU kernel has none
+            context = attention.dropout(_scores(query, key, mask).softmax(-1)) @ value
+        elif query.is_cpu and query.dtype == torch.bfloat16 and not query.requires_grad:
+            context = _in_bfloat16(query, key, value, mask)
         else:
             context = functional.scaled_dot_product_attention(query, key, value, mask, dropout)
         contexts.append(context.transpose(1, 2).flatten(2).flatten(0, 1))
     return torch.cat(contexts) if len(contexts) > 1 else contexts[0]
 
 
-def _softmax(scores: Tensor) -> Tensor:
-    if scores.dtype == torch.float32 or scores.shape[-1] > SHORT_ROW:
-        return scores.softmax(-1)
-    return scores.flatten(0, 2).T.contiguous().softmax(0).T.contiguous().view(scores.shape)
+def _scores(query: Tensor, key: Tensor, mask: Tensor | None) -> Tensor:
+    scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
+    return scores if mask is None else scores.add_(mask)
+
+
+def _in_bfloat16(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    """Attention on a CPU, in a third of the time that torch's fused kernel or its softmax would take.
+
+    Softmax subtracts each row's maximum only to stay in range, and scores seldom leave it.
+    """
+    key = key.contiguous()
+    weights = _scores(query, key, mask).exp_()
+    totals = weights.sum(-1, keepdim=True)
+    least, most = totals.aminmax()
+    if not 1 / SAFE_TOTAL < float(least) <= float(most) < SAFE_TOTAL:
+        return _scores(query, key, mask).softmax(-1) @ value
+    return (weights @ value).div_(totals)

@@ -11,10 +11,11 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.optim.adamw import adamw
 
+from outdomain.classifiers.learners.transformer.casting import casting_in_place
 from outdomain.classifiers.learners.transformer.graphs import CudaGraphs, Replayed, State, Step
 from outdomain.classifiers.learners.transformer.objective import MicroBatch, Objective
 from outdomain.errors import OutdomainError
-from outdomain.neural.batches import Batch, Layout, by_length, in_bins, within_budget
+from outdomain.neural.batches import Batch, Layout, by_length, in_bins, in_rows, within_budget
 from outdomain.neural.tokens import Ints, Tokens
 
 MAX_GRADIENT_NORM = 1.0
@@ -23,6 +24,7 @@ CPU_TOKENS = 2048
 # Fillers that cost as much as one more pass through a model that needs padding.
 CPU_SLACK, GPU_SLACK = 96, 8192
 BIN_MULTIPLE = 64
+ROW_WIDTH, ROW_MULTIPLE = 96, 8
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,12 @@ class Updater:
                 loss = self.objective.loss(micro.to(self.device))
             self.loss += loss.detach()
             for i, part in enumerate(torch.autograd.grad(loss, self.weights, allow_unused=True)):
-                if part is not None:
-                    total[i] = total[i] + part if i in total else part.contiguous()
+                if part is None:
+                    continue
+                if i in total:
+                    total[i] += part
+                else:  # the next pass may write over it
+                    total[i] = part.contiguous() if len(micros) == 1 else part.contiguous().clone()
         return total
 
     def __call__(self, micros: list[MicroBatch]) -> None:
@@ -136,6 +142,8 @@ class Collator:
     def layout(self, lengths: Ints) -> Layout:
         if self.replays:
             return in_bins(lengths, self.bin_width)
+        if self.objective.encoder.packs and self.objective.encoder.dtype == torch.bfloat16:
+            return in_rows(lengths, ROW_WIDTH, ROW_MULTIPLE)
         if self.objective.encoder.packs:
             return by_length(lengths, 0)
         return by_length(lengths, CPU_SLACK if self.on_cpu else GPU_SLACK)
@@ -157,6 +165,13 @@ def train(
     objective: Objective, tokens: Tokens, schedule: Schedule, seed: int, history: History
 ) -> Iterator[None]:
     """Train in place, yielding after each step, and end on the weights of the best epoch."""
+    with casting_in_place(objective.encoder):
+        yield from _steps(objective, tokens, schedule, seed, history)
+
+
+def _steps(
+    objective: Objective, tokens: Tokens, schedule: Schedule, seed: int, history: History
+) -> Iterator[None]:
     rng = np.random.default_rng(seed)
     collator = Collator(objective, tokens)
     updater = Updater(objective, schedule.weight_decay)

@@ -108,7 +108,7 @@ class Masking(Objective):
             ]
         )
         # A graph needs as many targets for each batch of one shape. Spare ones count for nothing.
-        binned = self.encoder.packs and batch.blocks[0].masked
+        binned = self.encoder.packs and len(batch.blocks) == 1 and batch.blocks[0].masked
         room = int(CHOSEN * len(ids)) + len(rows) if binned else max(1, len(picks))
         shares = np.full(len(picks), 1 / total, dtype=np.float32)
         targets = [np.pad(part, (0, room - len(picks))) for part in (picks, ids[picks], shares)]
