@@ -45,7 +45,9 @@ SHAPES = {
 def wide(tmp_path_factory, corpus):
     def folder(architecture):
         place = tmp_path_factory.mktemp(architecture)
-        return checkpoints.build(architecture, place, corpus[0], **SHAPES.get(architecture, WIDE | NO_DROPOUT))
+        return checkpoints.build(
+            architecture, place, corpus[0], **SHAPES.get(architecture, WIDE | NO_DROPOUT)
+        )
 
     return folder
 

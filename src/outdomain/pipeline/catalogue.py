@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from outdomain.classifiers.kind import Kind
 from outdomain.config import Config
+from outdomain.errors import suggest
 from outdomain.features.settings import Bleached, Feature, Parses, Vectors, built_on
 from outdomain.files import files_under
 from outdomain.settings import Checkpoint, Download, PathName, Settings
@@ -125,6 +126,13 @@ class Catalogue:
         ]
         read += [*filter(None, map(built_on, read)), Parses(spacy=self.config.spacy), Bleached()]
         return named(feature for feature in read if feature.kind == kind)
+
+    def feature(self, kind: str, variant: str) -> Feature:
+        if variant not in self.features(kind):
+            raise LookupError(
+                f"The config has no {kind} '{variant}'. {suggest(variant, self.features(kind))}"
+            )
+        return self.features(kind)[variant]
 
     def variant(self, feature: Feature) -> str:
         return next(name for name, other in self.features(feature.kind).items() if other == feature)

@@ -19,9 +19,15 @@ _TUNED = [
 _SLACK = 2  # seconds: copying a folder gives its files new times, in any order
 
 
-def _written_before(ledger: Ledger, marker: Path, paths: list[Path]) -> dict[str, str]:
-    """A job's marker was the last thing that it wrote, so a later file is the user's."""
-    latest = marker.stat().st_mtime + _SLACK
+def _last_write(results: Path) -> float:
+    """When outdomain last wrote here, or the folder was copied. A file that is newer is the user's."""
+    paths = [path for keyed in (f"work/*/{_KEY}*", f"logs/**/{_KEY}.log") for path in results.glob(keyed)]
+    for marker in results.glob(f"**/.*-{_KEY}"):
+        paths += [marker, *marker.parent.glob("**/model.safetensors")]  # large, and so slow to copy
+    return _SLACK + max(path.stat().st_mtime for path in paths)
+
+
+def _written_by(latest: float, ledger: Ledger, paths: list[Path]) -> dict[str, str]:
     found = (path for path in paths if path.is_file() and path.stat().st_mtime <= latest)
     return {ledger.name(path): sha256(path) for path in found}
 
@@ -36,38 +42,37 @@ def _origin(ledger: Ledger, jobs: dict[str, Any], key: str) -> dict[str, str]:
     return {}
 
 
-def _models(ledger: Ledger, jobs: dict[str, Any]) -> Iterator[Record]:
+def _models(ledger: Ledger, jobs: dict[str, Any], latest: float) -> Iterator[Record]:
     for marker in ledger.results.glob(f"models/*/*/seed-*/**/.*-{_KEY}"):
         folder, card = ledger.name(marker.parent), marker.with_name("model.json")
         place = re.fullmatch(r"models/(?P<task>[^/]+)/(?P<model>[^/]+)/(?P<run>seed-\d+(/fold-\d+)?)", folder)
-        if place and ledger.name(card) in (files := _written_before(ledger, marker, [card, marker])):
+        if place and ledger.name(card) in (files := _written_by(latest, ledger, [card, marker])):
             files |= {
                 f"{folder}/{name}": found for name, found in json.loads(card.read_bytes())["files"].items()
             }
             origin = _origin(ledger, jobs, marker.name[-16:])
             yield Record("train", place.groupdict(), [ledger.name(card)], files, origin=origin)
     for marker in ledger.results.glob(f"stories/models/*/seed-*/.tune_stories-{_KEY}"):
-        files = _written_before(ledger, marker, [marker, *map(marker.with_name, _TUNED)])
+        files = _written_by(latest, ledger, [marker, *map(marker.with_name, _TUNED)])
         wildcards = {"loss": marker.parts[-3], "seed": marker.parts[-2].removeprefix("seed-")}
         card_name, origin = ledger.name(marker.with_name(_TUNED[0])), _origin(ledger, jobs, marker.name[-16:])
         yield Record("tune_stories", wildcards, [card_name], files, origin=origin)
 
 
-def _report(ledger: Ledger) -> Iterator[Record]:
+def _report(ledger: Ledger, latest: float) -> Iterator[Record]:
     results, page = ledger.results, ledger.results / "report.html"
     text = page.read_text(encoding="utf-8", errors="replace") if page.is_file() else ""
     if "<footer>Written by outdomain" in text:
         paths = [page, results / "summary.txt"]
         for stem, suffixes in re.findall(r'<span class="file">([\w/+-]+)(\.[\w, .]+)</span>', text):
             paths += [results / f"{stem}{suffix}" for suffix in suffixes.split(", ")]
-        marker = next(results.glob(f"work/report/.report-{_KEY}"), results / "summary.txt")
         written = {
             "report": paths,
             "evaluate": [results / "metrics.parquet"],
             "evaluate_stories": [results / "stories" / f"{name}.parquet" for name in _STORY_TABLES],
         }
         for rule, own in written.items():
-            if files := _written_before(ledger, marker if marker.exists() else page, own):
+            if files := _written_by(latest, ledger, own):
                 yield Record(rule, {}, [ledger.name(own[0])], files)
 
 
@@ -92,11 +97,8 @@ def adopt(ledger: Ledger) -> None:
         return
     lines = (line for plan in plans for line in plan.read_bytes().splitlines() if line.startswith(b'{"key"'))
     jobs = {job["key"]: job for job in map(json.loads, lines)}
-    for record in [
-        *_models(ledger, jobs),
-        *_report(ledger),
-        *([_work(ledger, jobs, plans)] if plans else []),
-    ]:
+    latest, work = _last_write(ledger.results), [_work(ledger, jobs, plans)] if plans else []
+    for record in [*_models(ledger, jobs, latest), *_report(ledger, latest), *work]:
         if not ledger.get(record.outputs[0]):
             ledger.save(record)
     ledger.folder.mkdir(exist_ok=True)

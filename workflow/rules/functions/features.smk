@@ -22,11 +22,11 @@ def feature_files(task, features):
 
 
 def feature_downloads(kind):
-    return lambda wildcards: downloads(NAMES.features(kind)[wildcards.variant])
+    return lambda wildcards: downloads(NAMES.feature(kind, wildcards.variant))
 
 
 def parses_of_trees(wildcards):
-    parser = built_on(NAMES.features("trees")[wildcards.variant])
+    parser = built_on(NAMES.feature("trees", wildcards.variant))
     return [shard_files(wildcards.corpus, parser)[int(wildcards.shard)]] if parser else []
 
 
@@ -35,7 +35,7 @@ def feature_params(kind):
     name = FEATURE_RULES[kind]
 
     def settings(wildcards):
-        feature = NAMES.features(kind)[wildcards.variant]
+        feature = NAMES.feature(kind, wildcards.variant)
         count, base = NAMES.shards(wildcards.corpus, feature), built_on(feature)
         return {
             "feature": feature,
@@ -55,4 +55,4 @@ def feature_params(kind):
 
 
 def feature_of(wildcards):
-    return NAMES.features(wildcards.kind)[wildcards.variant]
+    return NAMES.feature(wildcards.kind, wildcards.variant)

@@ -45,7 +45,11 @@ def every_run(task, models):
 
 def this_run(wildcards):
     """Its seed and fold, if the config has it."""
-    return {run: seed_and_fold(run) for run in NAMES.runs(wildcards.task, wildcards.model)}[wildcards.run]
+    if wildcards.run not in (runs := NAMES.runs(wildcards.task, wildcards.model)):
+        raise LookupError(
+            f"The config has no run {wildcards.run} of {wildcards.model}, only {', '.join(runs)}."
+        )
+    return seed_and_fold(wildcards.run)
 
 
 def training_data(wildcards):
