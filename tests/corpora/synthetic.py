@@ -6,7 +6,7 @@ import polars as pl
 from outdomain.corpora.schemas import DOCUMENTS
 
 
-def documents(texts, labels, groups=None, parts=None):
+def documents(texts, labels, groups=None, parts=None, times=None):
     ids, nothing = [f"r{number}" for number in range(len(texts))], [None] * len(texts)
     columns = {
         "id": ids,
@@ -14,6 +14,7 @@ def documents(texts, labels, groups=None, parts=None):
         "text": list(texts),
         "label": list(labels),
         "group": nothing if groups is None else list(groups),
+        "time": nothing if times is None else list(times),
         "part": nothing if parts is None else list(parts),
         "place": [f"data.csv, line {number + 2}" for number in range(len(texts))],
         "tree": nothing,

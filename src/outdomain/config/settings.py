@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
+from outdomain.classifiers.objective import MetricName
 from outdomain.classifiers.presets import DEFAULT_MODELS
 from outdomain.classifiers.settings import Learner
 from outdomain.config.models import expand_models
@@ -30,6 +31,8 @@ class Task(Corpus):
     test_share: float | None = None
     dev_share: float | None = None
     split_seed: Seed = 0
+    metric: MetricName | None = None  # by default, chosen from the class balance
+    positive: str | None = None
     also_test_on: tuple[str, ...] = ()
     published: dict[str, dict[str, Percent]] = Field(default_factory=dict)  # test task -> model -> accuracy
 
@@ -40,6 +43,11 @@ class Task(Corpus):
         if isinstance(given, dict) and isinstance(given.get("also_test_on"), str):
             return {**given, "also_test_on": [given["also_test_on"]]}
         return given
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _as_a_label(cls, given: Any) -> Any:
+        return str(given).lower() if isinstance(given, bool) else given
 
     @model_validator(mode="after")
     def _can_be_split(self) -> Self:

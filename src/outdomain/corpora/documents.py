@@ -9,6 +9,7 @@ import polars as pl
 
 from outdomain import runtime
 from outdomain.corpora import pages
+from outdomain.corpora.dates import read_dates
 from outdomain.corpora.findings import CorpusFindings
 from outdomain.corpora.folders import HTML_SUFFIXES, File, class_files, data_files, list_files, tables_beside
 from outdomain.corpora.labels import (
@@ -21,6 +22,7 @@ from outdomain.corpora.labels import (
     totals_row,
 )
 from outdomain.corpora.masking import mask
+from outdomain.corpora.propose import propose
 from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import GROUP, Classes, Corpus, Parts
 from outdomain.downloads import locate
@@ -36,7 +38,8 @@ from outdomain.tables.settings import Reading
 from outdomain.tables.text import fold, read_text, shown, suffix
 
 _ROWS = pl.Schema(
-    {name: dtype for name, dtype in DOCUMENTS.items() if name != "text_id"} | {"page": pl.String}
+    {name: dtype for name, dtype in DOCUMENTS.items() if name not in ("text_id", "time")}
+    | {"page": pl.String, "time": pl.String}
 )
 
 
@@ -50,7 +53,8 @@ class _Reader:
 
     def table(self, file: File) -> pl.DataFrame:
         corpus, plain = self.corpus, file.label is not None and not is_table(file.path)
-        chosen = {"label": None if file.label else corpus.label, "group": corpus.group, "trees": corpus.trees}
+        chosen = {"label": None if file.label else corpus.label, "group": corpus.group}
+        chosen |= {"trees": corpus.trees, "time": corpus.time}
         scan = Scan(
             file.name, corpus, [corpus.text, *(name for name in chosen.values() if name)], self.findings
         )
@@ -75,6 +79,8 @@ class _Reader:
                 columns["group"] = table.series(GROUP, "group")
         if "group" in columns:
             self.findings.group_column = self.findings.group_column or columns["group"].name
+        if "time" in columns:
+            self.findings.time_column = self.findings.time_column or columns["time"].name
         if not plain and self.findings.has_header is None:
             self._note_header(table)
         record = pl.int_range(1, pl.len() + 1).cast(pl.String)
@@ -113,7 +119,7 @@ class _Reader:
 
     def whole_files(self, files: list[File]) -> tuple[pl.DataFrame, bool]:
         """A row for each document, or for each paragraph if they are pages."""
-        if column := self.corpus.group or self.corpus.trees:
+        if column := self.corpus.group or self.corpus.trees or self.corpus.time:
             raise OutdomainError(
                 f"A folder of texts has no column '{column}'. Remove that setting, or use a table. "
                 "The paragraphs of a page are grouped without it."
@@ -130,7 +136,7 @@ class _Reader:
         for markup, (file, content) in zip(html, contents, strict=True):
             if not as_pages:
                 text = pages.visible_text(content) if markup else content
-                rows.append((file.name, text, file.label, None, file.part, file.name, None, None))
+                rows.append((file.name, text, file.label, None, file.part, file.name, None, None, None))
                 continue
             kept, dropped = pages.paragraphs(content, markup)
             for reason, count in dropped.items():
@@ -147,6 +153,7 @@ class _Reader:
                     f"{file.name}, paragraph {n}",
                     None,
                     file.name,
+                    None,
                 )
                 for n, text in enumerate(kept, 1)
             ]
@@ -190,6 +197,16 @@ class _Reader:
         if loose := groups.null_count():
             findings.flags.append(f"{loose:,} rows have no group, and are taken as independent.")
         return groups
+
+    def times(self, frame: pl.DataFrame) -> pl.Series:
+        times = read_dates(frame["time"], frame["place"], self.corpus.date_order)
+        if self.corpus.time and times.null_count() == len(times):
+            raise OutdomainError(
+                f"{_names(self.corpus)}: column '{self.corpus.time}' is empty. Check `time`."
+            )
+        if self.corpus.time and (undated := times.null_count()):
+            self.findings.flags.append(f"{undated:,} rows have no date, so a split by time leaves them out.")
+        return times
 
     def without_copies(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Join mirror pages into one group, then drop the paragraphs that a class already has."""
@@ -272,7 +289,11 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     labels, findings.merged = merge_spellings(frame["label"], trusted)
     check_labels(labels, frame["place"], findings)
     paged = pl.col("page").is_not_null()
-    frame = frame.with_columns(label=labels, group=pl.coalesce("page", reader.groups(frame)))
+    frame = frame.with_columns(
+        label=labels, group=pl.coalesce("page", reader.groups(frame)), time=reader.times(frame)
+    )
+    if reader.from_column and not findings.group_column and (table := files[0]).label is None:
+        findings.likely_groups = propose(table.path, corpus, corpus.text, corpus.label).likely_groups
     findings.settings = Reading.model_validate(corpus.model_dump(include=set(Reading.model_fields)))
     findings.rows, findings.pages, findings.masked = frame.height, as_pages, as_pages or corpus.mask
     findings.labels = dict(Counter(count_values(labels)).most_common())

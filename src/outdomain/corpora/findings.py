@@ -14,6 +14,8 @@ class CorpusFindings(Findings):
     given_text: str = "text"  # the settings `text` and `trees`, which may be numbers
     given_trees: str | None = None
     group_column: str | None = None  # the column that the groups came from, named in the config or not
+    likely_groups: list[str] = Field(default_factory=list)  # unused columns that seem to name sources
+    time_column: str | None = None
     pages: bool = False  # the files are raw pages, and each page is a group
     masked: bool = False
     rows: int = 0  # usable ones, before any de-duplication

@@ -1,6 +1,5 @@
-"""Proposing which of a table's columns hold the text, the label and the group."""
+"""Proposing which of a table's columns hold the text, the label, the group and the time."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -9,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from outdomain.corpora.labels import MOST_CLASSES
+from outdomain.corpora.provenance import likely_groups, likely_times, words_of
 from outdomain.corpora.settings import GROUP
 from outdomain.tables.grid import Scan
 from outdomain.tables.header import TEXT_NAMES, unnamed
@@ -19,7 +19,6 @@ from outdomain.tables.text import fold, shown
 
 # What people call these columns, the likeliest first.
 LABEL_NAMES = ("label", "class", "category", "intent", "target", "sentiment", "topic", "queue", "tag", "type")
-GROUP_NAMES = (GROUP, "site", "customer", "author", "user", "sender", "thread", "conversation", "source")
 _BATCHES = 10  # a file sorted by class shows a single one in its first rows
 
 
@@ -28,7 +27,6 @@ class _Column:
     name: str
     filled: int
     distinct: int
-    commonest: int
     length: float
     words: float
     numeric: bool
@@ -42,7 +40,6 @@ class _Column:
             cells.name,
             len(values),
             len(counts),
-            max(counts, default=0),
             float(values.str.len_chars().sum()) / size,
             float(values.str.count_matches(r"\p{L}+").sum()) / size,
             not values.str.contains(r"\p{L}").any(),
@@ -51,7 +48,7 @@ class _Column:
 
     def likeness(self, names: Sequence[str]) -> int:
         """How much the name says for a role: most if it is a usual one, less if it holds one."""
-        words = re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)))
+        words = words_of(self.name)
         exact = [
             2 * len(names) - rank for rank, name in enumerate(names) if fold(self.name) in (name, name + "s")
         ]
@@ -64,6 +61,8 @@ class Proposal:
     text: str | None  # a name, or a number where the column has none
     label: str | None
     group: str | None
+    time: str | None
+    likely_groups: list[str]
     by_name: bool  # whether the text and the label were given or have usual names
     headless: bool
     other_labels: list[str]  # columns that would do as well, where the label was judged by its values
@@ -108,13 +107,13 @@ def propose(path: Path, reading: Reading, text: str | None = None, label: str | 
     merits = {c: (not c.numeric) - c.yes_or_no / 2 - c.distinct / max(rows, 1) / 2 for c in columns if rows}
     merits |= {c: -1 for c in merits if fold(c.name) == GROUP}  # the label only if nothing else can be
     choose("label", LABEL_NAMES, [(c, c in classes, merit) for c, merit in merits.items()])
-    grouping = [
-        c
-        for c in columns
-        if (fold(c.name) == GROUP and c.distinct > 1)
-        or (c.likeness(GROUP_NAMES) and 5 <= c.distinct < c.filled and c.commonest < rows / 2)
-    ]
-    choose("group", GROUP_NAMES, [(c, True, -c.distinct) for c in grouping])
+    rest = table.frame.select(pl.selectors.by_name([c.name for c in columns if c not in chosen.values()]))
+    texts, labels = chosen["text"], chosen["label"]
+    groups = (
+        likely_groups(rest, table.frame[texts.name], table.frame[labels.name]) if texts and labels else []
+    )
+    for role, likely in (("group", groups), ("time", likely_times(rest))):
+        chosen[role] = free[likely[0]] if likely else None
 
     def setting(role: str) -> str | None:
         if not (column := chosen[role]):
@@ -129,5 +128,13 @@ def propose(path: Path, reading: Reading, text: str | None = None, label: str | 
     judged = "label" not in given and (found := chosen["label"]) and not found.likeness(LABEL_NAMES)
     others = [c.name for c in classes if judged and c not in chosen.values()]
     return Proposal(
-        table.columns, setting("text"), setting("label"), setting("group"), by_name, headless, others
+        table.columns,
+        setting("text"),
+        setting("label"),
+        setting("group"),
+        setting("time"),
+        groups,
+        by_name,
+        headless,
+        others,
     )

@@ -4,14 +4,15 @@ import polars as pl
 
 DOCUMENTS = pl.Schema(
     {
-        "id": pl.String,  # unique in its corpus
-        "text_id": pl.String,  # a hash of the text and its tree: features are stored once for each
-        "text": pl.String,
-        "label": pl.String,
-        "group": pl.String,  # null where the corpus has none
-        "part": pl.String,  # train, dev or test where the data names its parts, else null
-        "place": pl.String,  # the file and the line or record, for messages
-        "tree": pl.String,  # the corpus's own bracketed tree, else null
+        "id": pl.String(),  # unique in its corpus
+        "text_id": pl.String(),  # a hash of the text and its tree: features are stored once for each
+        "text": pl.String(),
+        "label": pl.String(),
+        "group": pl.String(),  # null where the corpus has none
+        "time": pl.Datetime("us"),  # in UTC; null where the corpus or the row has none
+        "part": pl.String(),  # train, dev or test where the data names its parts, else null
+        "place": pl.String(),  # the file and the line or record, for messages
+        "tree": pl.String(),  # the corpus's own bracketed tree, else null
     }
 )
 

@@ -11,6 +11,7 @@ from outdomain.settings import Download, Settings, Source
 from outdomain.tables.settings import Reading
 
 GROUP = "group"  # the column that holds the groups, unless a config says otherwise
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class Classes(Settings):
@@ -55,6 +56,8 @@ class Corpus(Reading):
     text: str = "text"  # a column's name, or its number from 1
     label: str = "label"
     group: str | Literal[False] | None = None  # left out, the column called `group`, if there is one
+    time: str | None = None  # a column of dates
+    date_order: DateOrder | None = None  # of a date such as 01/02/03; by default, judged from the column
     trees: str | None = None  # a column of bracketed trees
     pages: bool | None = None  # whether files are raw pages to clean; by default, judged from the files
     mask: bool = False  # mask addresses and wallets in other text too: pages always are
@@ -97,7 +100,8 @@ class Corpus(Reading):
 class Split(Settings):
     """All that decides a task's split. A `fold` is one of the `folds`, or one of the `repeats`."""
 
-    kind: Literal["grouped", "given", "ordered", "shuffled"] = "grouped"
+    # `temporal` is `ordered` by the `time` column. Under both, `folds` counts the cut points.
+    kind: Literal["grouped", "given", "ordered", "shuffled", "temporal"] = "grouped"
     folds: int | None = Field(None, ge=2, le=100)  # cross-validation: each row is tested once
     repeats: int | None = Field(None, ge=2, le=100)  # independent draws of one split
     test_share: float = Field(0.2, gt=0, lt=1)  # of all rows

@@ -17,6 +17,8 @@ def classifier_study(_):
         return {key: at(rule, task=name) for key, rule in made_by.items()} | {
             "documents": documents(name),
             "settings": task.splitting,
+            "metric": task.metric,
+            "positive": task.positive,
             "published": {
                 test: {model: percent / 100 for model, percent in figures.items()}
                 for test, figures in task.published.items()

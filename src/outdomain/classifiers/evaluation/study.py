@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import field_validator
 
+from outdomain.classifiers.objective import MetricName
 from outdomain.corpora.settings import Split
 from outdomain.settings import Settings
 
@@ -14,7 +15,10 @@ class TaskFiles(Settings):
     split: Path  # tables.SPLITS
     audit: Path  # JSON
     optimism: Path  # JSON
-    settings: Split
+    settings: Split  # with the real number of folds
+    metric: MetricName | None = None  # these two as the config has them: `objective` settles them
+    positive: str | None = None
+    final: Path | None = None  # the folder of the model that is trained on every row
     published: dict[str, dict[str, float]]  # test task -> model -> a paper's accuracy, from 0 to 1
 
 
