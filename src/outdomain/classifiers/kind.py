@@ -93,6 +93,11 @@ class Kind(Settings):
         return False
 
     @property
+    def is_costly(self) -> bool:
+        """Whether prediction is so slow that an ensemble should ask it only when the others are in doubt."""
+        return False
+
+    @property
     def is_baseline(self) -> bool:
         """Whether it ignores the text."""
         return False
@@ -114,3 +119,7 @@ class OnEncoder(Kind):
 
     def checkpoints(self) -> list[Checkpoint]:
         return [self.checkpoint]
+
+    @property
+    def is_costly(self) -> bool:
+        return True

@@ -210,6 +210,7 @@ class Frozen(OnEncoder):
 class Ensemble(Kind):
     kind: Literal["ensemble"] = "ensemble"
     members: tuple[str, ...] = ()  # by default, every other model that is trained here but `majority`
+    shortcut: bool = True  # let the cheap members answer the rows on which they are sure
 
     def among(self, name: str, models: Mapping[str, Kind]) -> Self:
         trained = [

@@ -36,6 +36,10 @@ class Rows:
     def texts(self) -> list[str]:
         return self._frame["text"].to_list()
 
+    def subset(self, chosen: np.ndarray) -> "Rows":
+        """The rows where a mask is true. Their features are computed for them alone."""
+        return Rows(self._frame.filter(chosen), self._stored)
+
     def compute(self, settings: Feature) -> pl.DataFrame:
         """Every column of the feature, computed now."""
         if settings.identity not in self._features:

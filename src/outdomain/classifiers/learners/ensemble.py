@@ -3,22 +3,30 @@
 import json
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from outdomain.classifiers.base import Fit, Scorer, Training
 from outdomain.classifiers.card import CARD, read_card
+from outdomain.classifiers.learners import shortcut
 from outdomain.classifiers.learners.calibration import softmax
-from outdomain.classifiers.saved import Model, held_out_scores
+from outdomain.classifiers.saved import Model, held_out_scores, settings_of
 from outdomain.classifiers.settings import Ensemble
+from outdomain.features.rows import Rows
 
 _FLOOR = 1e-4  # no member may veto a class outright
 _PULL = 10.0  # toward equal weights. It is not scaled by the rows, so it fades as the development set grows
 _CROSS_FITS = 5
+_SHORTCUT = "shortcut.json"
 
 
 def _logs(scores: list[np.ndarray]) -> np.ndarray:
     return np.log(np.stack(scores, axis=-1) + _FLOOR)  # (rows, classes, members)
+
+
+def _pool(scores: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    return softmax(_logs(scores) @ weights)
 
 
 def fit_weights(logs: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -47,19 +55,39 @@ def _link_model(source: Path, target: Path) -> None:
             shutil.copy2(source / name, target / name)
 
 
-def fit(settings: Ensemble, training: Training, seed: int, folder: Path) -> Fit:
-    logs = _logs([held_out_scores(training.built_on[name]) for name in settings.members])
-    labels = training.dev.labels
-    # Scored on the rows that fitted its weights, the ensemble would look better than its members unfairly.
-    dev_scores, turn = np.empty(logs.shape[:2]), np.arange(len(labels)) % _CROSS_FITS
+def _cross_fitted(logs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Scored on the rows that fitted its weights, a pool would look better than its members unfairly."""
+    scores, turn = np.empty(logs.shape[:2]), np.arange(len(labels)) % _CROSS_FITS
     for held in (turn == number for number in np.unique(turn)):
-        dev_scores[held] = softmax(logs[held] @ fit_weights(logs[~held], labels[~held]))
-    weights = dict(zip(settings.members, fit_weights(logs, labels).tolist(), strict=True))
-    used = [name for name, weight in weights.items() if weight > 0]
-    for number, name in enumerate(used):
-        _link_model(training.built_on[name], folder / "members" / str(number))
-    (folder / "weights.json").write_text(json.dumps([weights[name] for name in used]))
-    return Fit(notes={"weights": weights}, dev_scores=dev_scores)
+        scores[held] = softmax(logs[held] @ fit_weights(logs[~held], labels[~held]))
+    return scores
+
+
+def fit(settings: Ensemble, training: Training, seed: int, folder: Path) -> Fit:
+    sources = [training.built_on[name] for name in settings.members]
+    logs, labels = _logs([held_out_scores(source) for source in sources]), training.dev.labels
+    weights, dev_scores = fit_weights(logs, labels), _cross_fitted(logs, labels)
+    notes: dict[str, Any] = {"weights": dict(zip(settings.members, weights.tolist(), strict=True))}
+    used = np.flatnonzero(weights)
+    for number, member in enumerate(used):
+        _link_model(sources[member], folder / "members" / str(number))
+    (folder / "weights.json").write_text(json.dumps(weights[used].tolist()))
+
+    cheap = np.flatnonzero([not settings_of(read_card(sources[member])).is_costly for member in used])
+    if settings.shortcut and 0 < len(cheap) < len(used):
+        logs = logs[..., used[cheap]]
+        first = _cross_fitted(logs, labels)
+        least = shortcut.threshold(first, dev_scores, np.bincount(training.train.labels))
+        if least is not None:
+            sure = shortcut.margins(first) >= least
+            dev_scores[sure], notes["shortcut_share"] = first[sure], float(sure.mean())
+            saved = {
+                "members": cheap.tolist(),
+                "weights": fit_weights(logs, labels).tolist(),
+                "margin": least,
+            }
+            (folder / _SHORTCUT).write_text(json.dumps(saved))
+    return Fit(notes=notes, dev_scores=dev_scores)
 
 
 def load(settings: Ensemble, folder: Path) -> Scorer:
@@ -67,4 +95,21 @@ def load(settings: Ensemble, folder: Path) -> Scorer:
     # The ensemble's own card lists its members' files, and they were checked against it.
     folders = (folder / "members" / str(number) for number in range(len(weights)))
     members = [Model(read_card(member), member) for member in folders]
-    return lambda rows: softmax(_logs([member.score_rows(rows) for member in members]) @ weights)
+    if not (folder / _SHORTCUT).exists():
+        return lambda rows: _pool([member.score_rows(rows) for member in members], weights)
+    cheap = json.loads((folder / _SHORTCUT).read_text())
+
+    def score(rows: Rows) -> np.ndarray:
+        first = {number: members[number].score_rows(rows) for number in cheap["members"]}
+        scores = _pool(list(first.values()), np.array(cheap["weights"]))
+        doubtful = shortcut.margins(scores) < cheap["margin"]
+        if doubtful.any():
+            rest = rows.subset(doubtful)
+            every = [
+                first[number][doubtful] if number in first else member.score_rows(rest)
+                for number, member in enumerate(members)
+            ]
+            scores[doubtful] = _pool(every, weights)
+        return scores
+
+    return score
