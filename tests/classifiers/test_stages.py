@@ -80,3 +80,9 @@ def test_adaptation_never_sees_a_held_out_text_or_its_twin(tmp_path, monkeypatch
     fold = corpus(tmp_path, [*ROWS[:-2], (secret, "leak"), (mailed, "wear")], mask=mask)
     validate_call(adaptation.adapt)(str(tmp_path / "adapted"), settings, **fold)
     assert seen == [*(text for text, _ in ROWS[:39]), fresh]
+
+    (tmp_path / "other").mkdir()
+    other, seen[:] = corpus(tmp_path / "other", [*ROWS[:-1], (fresh, "leak")]), []
+    tested = [(other["documents"], other["split"])]
+    validate_call(adaptation.adapt)(str(tmp_path / "adapted"), settings, **fold, also_tested=tested)
+    assert seen == [text for text, _ in ROWS[:39]]

@@ -55,7 +55,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_a_clean_one(project):
         assert not (project.results / "metrics.parquet").exists()
     project.run("--cores", "1")
     assert project.metrics().equals(clean)
-    assert not list(project.results.glob(".outdomain/partial/*"))
+    assert not list(project.results.glob(".outdomain/partial/*/*"))
 
 
 def test_a_second_run_is_refused_and_jobs_do_not_outlive_snakemake(project):

@@ -37,10 +37,10 @@ NAMES = [
 
 
 def scatter(results, rng, count=60):
-    """Foreign files in random folders, hidden ones left out. Returns each one's contents and time."""
+    """Foreign files in random folders. Returns each one's contents and time."""
     for name in ("tables", "figures", "logs", "work/drafts", "models/notes/kermit/seed-0", "stories"):
         (results / name).mkdir(parents=True, exist_ok=True)
-    folders = sorted(p for p in [results, *results.rglob("*")] if p.is_dir() and ".outdomain" not in p.parts)
+    folders = sorted(p for p in [results, *results.rglob("*")] if p.is_dir())
     foreign = {}
     for _ in range(count):
         if not (path := rng.choice(folders) / rng.choice(NAMES)).exists():

@@ -30,6 +30,7 @@ rule adapt:
     input:
         documents=task_documents,
         split="<results>/tasks/{task}/split.parquet",
+        also_tested=also_tested,
         after=lambda wildcards: downloads(ADAPTATIONS[wildcards.variant]),
     output:
         "<results>/adapted/{task}/{variant}/fold-{fold}/config.json",

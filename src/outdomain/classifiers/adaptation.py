@@ -1,5 +1,6 @@
 """A checkpoint adapted to a fold's training text."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +26,16 @@ def _unlabelled(settings: Adaptation, held_out: pl.Series, masked: bool) -> list
     return texts.filter(~np.isin(family, unseen)).to_list()
 
 
-def adapt(output: Path, settings: Adaptation, documents: Path, split: Path, fold: int) -> None:
-    """`output` is the config.json of the checkpoint to write."""
+def adapt(
+    output: Path,
+    settings: Adaptation,
+    documents: Path,
+    split: Path,
+    fold: int,
+    also_tested: Sequence[tuple[Path, Path]] = (),
+) -> None:
+    """`output` is the config.json to write. `also_tested` has the documents and split of other test tasks."""
     train, dev, test = (fold_rows(documents, split, fold, part)["text"] for part in ("train", "dev", "test"))
-    extra = _unlabelled(settings, pl.concat([dev, test]), how_read(documents).masked)
+    held_out = pl.concat([dev, test, *(fold_rows(*task, None, "test")["text"] for task in also_tested)])
+    extra = _unlabelled(settings, held_out, how_read(documents).masked)
     learner.adapt(settings, train.to_list() + extra, output.parent)

@@ -129,9 +129,7 @@ class Catalogue:
 
     def feature(self, kind: str, variant: str) -> Feature:
         if variant not in self.features(kind):
-            raise LookupError(
-                f"The config has no {kind} '{variant}'. {suggest(variant, self.features(kind))}"
-            )
+            raise LookupError(f"There are no {kind} '{variant}'. {suggest(variant, self.features(kind))}")
         return self.features(kind)[variant]
 
     def variant(self, feature: Feature) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from outdomain.errors import OutdomainError
-from outdomain.files import LEDGER, digest, sha256, write_text
+from outdomain.files import LEDGER, digest, remove, sha256, write_text
 
 Files = dict[str, str]  # a path under the results -> the SHA-256 of what was written there
 
@@ -44,7 +44,15 @@ class Ledger:
         self.results = Path(results)
         self.folder = self.results / LEDGER
         self.lock = self.folder / "lock"  # held by the process that runs the workflow
-        self.scratch = self.folder / "partial"  # where jobs write
+        self.scratch = self.folder / "partial"  # where jobs write, each under a name of 32 hex digits
+
+    def scratch_for(self, name: str) -> Path:
+        return self.scratch / hashlib.sha256(name.encode()).hexdigest()[:32]
+
+    def clear_scratch(self) -> None:
+        """Delete what the jobs of earlier runs left, and those runs' snapshots."""
+        for path in self.scratch.glob("[0-9a-f]" * 32):
+            remove(path)
 
     def name(self, path: Path | str) -> str:
         return Path(path).relative_to(self.results).as_posix()

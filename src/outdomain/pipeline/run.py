@@ -19,7 +19,7 @@ from typing import IO, Any
 from outdomain.config.loading import amended, validate_config
 from outdomain.config.syntax import read_yaml
 from outdomain.errors import OutdomainError
-from outdomain.files import remove, write_text
+from outdomain.files import write_text
 from outdomain.home import bundle
 from outdomain.pipeline import format1, guards
 from outdomain.pipeline.catalogue import Catalogue
@@ -62,7 +62,7 @@ def _config(given: Mapping[str, Any], files: Sequence[Path], overrides: Mapping[
 def _usable_path(results: Path) -> Path:
     """Relative where it can be. Snakemake reads braces and angle brackets as its own, so a link stands in."""
     results = results.absolute()
-    path = results.relative_to(Path.cwd()) if results.is_relative_to(Path.cwd()) else results
+    path = results.relative_to(Path.cwd()) if Path.cwd() in results.parents else results
     if not (nearest := next(filter(os.path.exists, [path, *path.parents]))).is_dir():
         raise OutdomainError(f"cannot use {path} for `results`: {nearest} is a file. Name a folder.")
     if set("{}<>").isdisjoint(str(path)):
@@ -104,7 +104,7 @@ class Run:
         self.catalogue = Catalogue(self.config, remembered["corpora"])
         self.has_gpu: bool = remembered["gpu"]
         self.threads: int = self.config.threads or remembered["threads"]
-        self.started, self.name = time.time(), remembered["start"].replace(":", "")
+        self.started, self.name = time.time(), remembered["start"]
         self._lock: IO[str] | None = None
         self._busy = self.interrupted = False
         if " " in sys.executable:  # Snakemake puts it in commands unquoted
@@ -177,12 +177,12 @@ class Run:
                 f"another run is writing to {self.results.resolve()}. Wait for it to end, or set "
                 "`results` to another folder."
             )
-        remove(self.ledger.scratch)
+        self.ledger.clear_scratch()
         guards.mark_outdated_models(self.tracker, self.config.tasks)
         for record in map(self.tracker.records.__getitem__, self.unused()):
             if record.rule == "evaluate_stories":  # the tables always describe the last config run
                 self.ledger.forget(record)
-        snapshot = self.ledger.folder / "runs" / f"{self.name}.json"
+        snapshot = self.ledger.scratch_for(self.name)
         write_text(snapshot, json.dumps(self.remembered))
         os.environ.update({_SNAPSHOT: str(snapshot.absolute()), OWNER: socket.gethostname()})
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:

@@ -81,7 +81,7 @@ def call(job: Job) -> None:
     for source, expected in job["sources"].items():
         if not Path(source).exists() or digest(Path(source)) != expected:
             raise OutdomainError(f"{source} has changed since this run began.")
-    staged, outputs = ledger.scratch / uuid.uuid4().hex, [ledger.name(path) for path in job["outputs"]]
+    staged, outputs = ledger.scratch_for(uuid.uuid4().hex), [ledger.name(path) for path in job["outputs"]]
     made_from = (
         ledger.get(ledger.name(path)) for path in job["inputs"] if Path(path).is_relative_to(ledger.results)
     )

@@ -29,6 +29,7 @@ def train(
     if (ahead := others.pop(seed, None)) and ahead.is_dir():
         for path in ahead.iterdir():
             shutil.move(path, card.parent)
+        ahead.rmdir()
         return
     with ExitStack() as stack:
         later = {n: stack.enter_context(atomic(path, folder=True)) for n, path in others.items() if n > seed}

@@ -82,9 +82,19 @@ def adapted_checkpoint(wildcards):
     return expand(rules.adapt.output, task=wildcards.task, variant=names, fold=fold)
 
 
+def also_tested(wildcards):
+    """The documents and split of each other test task, whose test rows must stay out of the unlabelled text."""
+    others = CONFIG.tasks[wildcards.task].also_test_on if ADAPTATIONS[wildcards.variant].unlabelled else ()
+    return [path for other in others for path in (documents(other), at(rules.split, task=other))]
+
+
 def adaptation_settings(wildcards):
     fold = range(CONFIG.tasks[wildcards.task].splitting.count)[int(wildcards.fold)]
-    return {"settings": ADAPTATIONS[wildcards.variant], "fold": fold}
+    return {
+        "settings": ADAPTATIONS[wildcards.variant],
+        "fold": fold,
+        "also_tested": [RUN.ledger.name(path) for path in also_tested(wildcards)],
+    }
 
 
 def trained_together(wildcards):
@@ -107,8 +117,10 @@ def before_fine_tuning(wildcards):
 
 
 def places_together(wildcards, input):
-    folder = RUN.ledger.scratch / f"{RUN.name}/{wildcards.task}/{wildcards.model}"
-    return {seed_and_fold(run)[0]: str(folder / run) for run in trained_together(wildcards)}
+    names = {
+        run: f"{RUN.name} {wildcards.task}/{wildcards.model}/{run}" for run in trained_together(wildcards)
+    }
+    return {seed_and_fold(run)[0]: str(RUN.ledger.scratch_for(name)) for run, name in names.items()}
 
 
 def fine_tuning_minutes(wildcards, attempt):
