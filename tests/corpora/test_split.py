@@ -73,7 +73,7 @@ def test_grouped_keeps_groups_and_twins_together_and_is_stratified(seed):
     assert shares.is_between(0.11, 0.29).all()
 
 
-@pytest.mark.parametrize("kind", ["grouped", "shuffled", "ordered"])
+@pytest.mark.parametrize("kind", ["grouped", "shuffled"])
 def test_folds_test_each_row_once(kind):
     split = parts(tangled(0).with_columns(text=pl.Series(sentences(600))), kind=kind, folds=5)
     assert sorted(split.filter(part="test")["id"]) == sorted(split["id"].unique())

@@ -14,7 +14,8 @@ from outdomain.cli.naming import RESULTS, TRAIN, results_name, task_name
 from outdomain.cli.options import existing, speaking_of_options, tell, validated
 from outdomain.corpora.documents import check_classes, read_corpus
 from outdomain.corpora.propose import propose
-from outdomain.corpora.settings import Corpus, Parts
+from outdomain.corpora.settings import Corpus, Parts, Split
+from outdomain.corpora.split import split_documents
 from outdomain.errors import OutdomainError
 from outdomain.files import atomic
 from outdomain.home import bundle, study_file
@@ -67,6 +68,20 @@ def _relative(path: object, folder: Path) -> str:
     return str(path) if near.startswith("../../") else "./" * near.startswith("~") + near
 
 
+def _time_entry(corpus: Corpus, column: str | None) -> list[str]:
+    """Commented out where the dates cannot be read or split by, so that the config runs as it is written."""
+    if not column or isinstance(corpus.data, Parts):
+        return []
+    entry = _entry("time", column, comment="train on the past, and test on what follows")
+    try:
+        split_documents(read_corpus(corpus.model_copy(update={"time": column}))[0], Split(kind="temporal"))
+    except OutdomainError as error:
+        tell([f"Column '{column}' seems to hold dates, but is not used. {error}"])
+        return [f"    # {entry.lstrip()}"]
+    tell([f"Column '{column}' holds dates, so models will be tested on later rows than they learn from."])
+    return [entry]
+
+
 def _for_data(file: Path, options: dict[str, Any], config: Path) -> str:
     folder = config.parent
     file = Path(os.path.abspath(existing(file)))  # noqa: PTH100 (a link keeps its own name)
@@ -93,6 +108,7 @@ def _for_data(file: Path, options: dict[str, Any], config: Path) -> str:
             else "    # group: customer  # name it if rows share a source, or the figures will flatter\n"
             if corpus.group is None
             else _entry("group", False),
+            *_time_entry(corpus, proposal.time),
         ]
     elif corpus.group is not None:
         columns = [_entry("group", corpus.group)]

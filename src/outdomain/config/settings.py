@@ -44,6 +44,13 @@ class Task(Corpus):
             return {**given, "also_test_on": [given["also_test_on"]]}
         return given
 
+    @field_validator("time", mode="before")
+    @classmethod
+    def _dates_or_false(cls, given: Any) -> Any:
+        if str(given).lower() == "true" or not isinstance(given, str | int | None):
+            raise ValueError("name one column, or write false for no dates")
+        return None if given is None else False if str(given).lower() == "false" else str(given)
+
     @field_validator("positive", mode="before")
     @classmethod
     def _as_a_label(cls, given: Any) -> Any:
@@ -68,14 +75,27 @@ class Task(Corpus):
 
     @property
     def corpus(self) -> Corpus:
-        return Corpus.model_construct(**{name: getattr(self, name) for name in Corpus.model_fields})
+        given = {name: getattr(self, name) for name in Corpus.model_fields}
+        # A file may lie newest first, so its dates outrank its order.
+        if self.split == "ordered" and self.time is None:
+            given["time"] = True
+        return Corpus.model_construct(**given)
 
     @property
     def splitting(self) -> Split:
+        """As the config has it. The catalogue's `splits` have the folds that the data decides."""
         given = self.model_dump(include={"folds", "repeats", "test_share", "dev_share"}, exclude_none=True)
+        kind = self.split or ("given" if self.has_parts else "ordered" if self.time else "grouped")
         return Split(
-            kind=self.split or ("given" if self.has_parts else "grouped"), seed=self.split_seed, **given
+            kind="temporal" if kind == "ordered" and self.time else kind, seed=self.split_seed, **given
         )
+
+    @property
+    def leaves_folds_open(self) -> bool:
+        """Whether its groups or dates decide the number of folds. A download is not there to be counted."""
+        kind, is_set = self.splitting.kind, self.folds or self.repeats or self.test_share
+        by_data = kind == "temporal" or (kind == "grouped" and self.group is not False)
+        return by_data and not is_set and all(isinstance(source, Path) for source in self.sources())
 
 
 def _distinct(named: dict[str, Any]) -> dict[str, Any]:

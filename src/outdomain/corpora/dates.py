@@ -45,7 +45,7 @@ _ZONES = {
     for name in names.split()
 }
 _CLOCK = re.compile(
-    r"(?:(?<=\d)t|(?<![\w:+]))(?P<hour>\d\d?)(?=:\d\d|\s*[ap]\.?m\b)"
+    r"(?:(?<=\d)t|(?<=/\d{4}):|(?<![\w:+]))(?P<hour>\d\d?)(?=:\d\d|\s*[ap]\.?m\b)"
     r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?)?\s*(?:(?P<half>[ap])\.?m\b\.?)?\s*"
     rf"(?:(?P<zone>{'|'.join(_ZONES)})\b)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?\b)?\s*"
     rf"(?:\[?(?P<region>[a-z]+(?:/[a-z_-]+)+)\]?|\([^)]*\)|(?:{'|'.join(_ZONES)})\b)?",

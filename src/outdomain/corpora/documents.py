@@ -48,13 +48,14 @@ class _Reader:
     corpus: Corpus
     findings: CorpusFindings = field(default_factory=CorpusFindings)
     allowance: limits.Allowance = field(default_factory=limits.Allowance)
+    time: str | None = None  # the column of dates
     from_column: bool = False  # whether labels came from a column
     classes: list[str] = field(default_factory=list)  # that files and folders are named for
 
     def table(self, file: File) -> pl.DataFrame:
         corpus, plain = self.corpus, file.label is not None and not is_table(file.path)
         chosen = {"label": None if file.label else corpus.label, "group": corpus.group}
-        chosen |= {"trees": corpus.trees, "time": corpus.time}
+        chosen |= {"trees": corpus.trees, "time": self.time}
         scan = Scan(
             file.name, corpus, [corpus.text, *(name for name in chosen.values() if name)], self.findings
         )
@@ -119,7 +120,7 @@ class _Reader:
 
     def whole_files(self, files: list[File]) -> tuple[pl.DataFrame, bool]:
         """A row for each document, or for each paragraph if they are pages."""
-        if column := self.corpus.group or self.corpus.trees or self.corpus.time:
+        if column := self.corpus.group or self.corpus.trees or self.time:
             raise OutdomainError(
                 f"A folder of texts has no column '{column}'. Remove that setting, or use a table. "
                 "The paragraphs of a page are grouped without it."
@@ -199,13 +200,26 @@ class _Reader:
         return groups
 
     def times(self, frame: pl.DataFrame) -> pl.Series:
-        times = read_dates(frame["time"], frame["place"], self.corpus.date_order)
-        if self.corpus.time and times.null_count() == len(times):
-            raise OutdomainError(
-                f"{_names(self.corpus)}: column '{self.corpus.time}' is empty. Check `time`."
+        """Each row's date. A column that the config does not name is passed over if it cannot be read."""
+        findings, nothing = self.findings, pl.Series(dtype=pl.Datetime("us")).clear(len(frame))
+        if not (column := findings.time_column):
+            return nothing
+        try:
+            times = read_dates(frame["time"], frame["place"], self.corpus.date_order)
+            if times.null_count() == len(times):
+                raise OutdomainError(f"{_names(self.corpus)}: column '{column}' is empty. Check `time`.")
+        except OutdomainError as error:
+            if self.corpus.time is not True:
+                raise
+            findings.time_column = None
+            findings.flags.append(f"the file's own order is taken for that of time, since {error}")
+            return nothing
+        if self.corpus.time is True:
+            findings.note(
+                f"Rows are ordered by the dates in '{column}'. `time: false` keeps the file's order."
             )
-        if self.corpus.time and (undated := times.null_count()):
-            self.findings.flags.append(f"{undated:,} rows have no date, so a split by time leaves them out.")
+        if undated := times.null_count():
+            findings.flags.append(f"{undated:,} rows have no date, so a split by time leaves them out.")
         return times
 
     def without_copies(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -245,8 +259,7 @@ def _names(corpus: Corpus) -> str:
 
 def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     """A corpus's documents, in the schema `DOCUMENTS`, and what was found on the way."""
-    reader, data = _Reader(corpus), corpus.data
-    findings = reader.findings
+    data, findings = corpus.data, CorpusFindings()
     findings.given_text, findings.given_trees = corpus.text, corpus.trees
     parts = (
         {"train": data.train, "dev": data.dev, "test": data.test} if isinstance(data, Parts) else {None: data}
@@ -254,10 +267,15 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     files = [file for part, source in parts.items() if source for file in list_files(source, part, findings)]
     if isinstance(data, Parts) and (beside := tables_beside(data)):
         findings.skip("table beside the parts", beside, len(beside))
-    names = _names(corpus)
+    names, reader = _names(corpus), _Reader(corpus, findings)
+    labelled = [file.path for file in files if file.label is None and not file.whole]
     if corpus.pages and not any(file.whole for file in files):
         raise OutdomainError(f"{names}: `pages` needs a folder for each class, with a file for each page.")
 
+    if corpus.time is True and labelled:
+        reader.time = propose(labelled[0], corpus, corpus.text, corpus.label).time
+    elif isinstance(corpus.time, str):
+        reader.time = corpus.time
     frames, ways, as_pages = [reader.table(file) for file in files if not file.whole], [], False
     if frames:
         ways.append("a table" if reader.from_column else "a file for each class, with a text in each row")
@@ -292,8 +310,8 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     frame = frame.with_columns(
         label=labels, group=pl.coalesce("page", reader.groups(frame)), time=reader.times(frame)
     )
-    if reader.from_column and not findings.group_column and (table := files[0]).label is None:
-        findings.likely_groups = propose(table.path, corpus, corpus.text, corpus.label).likely_groups
+    if labelled and not findings.group_column:
+        findings.likely_groups = propose(labelled[0], corpus, corpus.text, corpus.label).likely_groups
     findings.settings = Reading.model_validate(corpus.model_dump(include=set(Reading.model_fields)))
     findings.rows, findings.pages, findings.masked = frame.height, as_pages, as_pages or corpus.mask
     findings.labels = dict(Counter(count_values(labels)).most_common())

@@ -16,6 +16,13 @@ def obstacle(documents: pl.DataFrame, rows: Ties, settings: Split, possible: Cal
     """The cause and the fix. `possible` says whether the split could be made under other ties."""
     if settings.kind == "given":
         return _given(documents)
+    dates = documents["time"].drop_nulls().n_unique()
+    if settings.in_time and 0 < dates <= settings.count:
+        fix = "Ask for fewer `folds`." if dates > 1 else "Set `time` to another column, or to false."
+        return (
+            f"the rows have {counted(dates, 'different date')}, which is too few for "
+            f"{counted(settings.count, 'cut point')}. {fix}"
+        )
     apart = np.arange(len(documents))
     if not possible(Ties.joining(rows.labels, apart, apart)):
         return _rows(documents, settings)
@@ -51,6 +58,11 @@ def _rows(documents: pl.DataFrame, settings: Split) -> str:
     label, size = documents.group_by("label").len().sort("len", "label").row(-2)
     if settings.folds and size >= 3 and settings.folds > len(documents) / 2:
         return f"{len(documents):,} rows are too few for {settings.folds} folds. Ask for fewer `folds`."
+    if settings.kind == "temporal" and size >= 3:
+        return (
+            "the earliest rows have a single class, or the next ones only classes that are new. "
+            f"Lower `test_share`{_fewer(settings)}, or remove `time` to draw at random."
+        )
     if settings.kind == "ordered" and size >= 3:
         return "in the rows' order, training would get a single class. Leave `split` out to draw at random."
     return (

@@ -20,7 +20,7 @@ SPLITS = pl.Schema(
     {
         "id": pl.String,
         "fold": pl.Int32,
-        "part": pl.String,  # train, dev, test, or unused for a held-out row with a twin in training
+        "part": pl.String,  # train, dev, test, or unused: a twin of a training row, or a row out of its time
         "unit": pl.String,  # rows that are not independent (one group, or twins) share a unit
         "leaked": pl.Boolean,  # a test row with a twin among this fold's training or development rows
     }

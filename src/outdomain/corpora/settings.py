@@ -56,7 +56,7 @@ class Corpus(Reading):
     text: str = "text"  # a column's name, or its number from 1
     label: str = "label"
     group: str | Literal[False] | None = None  # left out, the column called `group`, if there is one
-    time: str | None = None  # a column of dates
+    time: str | bool | None = None  # a column of dates; True for the likeliest, if the table has any
     date_order: DateOrder | None = None  # of a date such as 01/02/03; by default, judged from the column
     trees: str | None = None  # a column of bracketed trees
     pages: bool | None = None  # whether files are raw pages to clean; by default, judged from the files
@@ -123,9 +123,19 @@ class Split(Settings):
             raise ValueError(
                 "a given split has one fold. Set `split: grouped` to pool the parts and cut them anew"
             )
-        if self.kind == "ordered" and self.repeats:
-            raise ValueError("an ordered split is the same at each draw. Use `folds` in place of `repeats`")
+        if self.in_time and self.repeats:
+            raise ValueError(
+                "a split by order or time is the same at each draw. Use `folds` in place of `repeats`"
+            )
         return self
+
+    def with_folds(self, count: int) -> "Split":
+        return self.model_copy(update={"folds": count}) if count > 1 else self
+
+    @property
+    def in_time(self) -> bool:
+        """Whether it trains on earlier rows and tests on later ones."""
+        return self.kind in ("ordered", "temporal")
 
     @property
     def count(self) -> int:

@@ -1,6 +1,7 @@
 """Each row's part, in each fold of a task's split."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,11 @@ from outdomain.corpora.schemas import SPLITS
 from outdomain.corpora.settings import Split
 from outdomain.corpora.split_sampling import (
     deal_units,
-    depth_in_order,
     hold_out_rows,
     hold_out_units,
     without_excess,
 )
+from outdomain.corpora.split_time import TESTED, clock_of, cut_points, fold_of_groups, latest
 from outdomain.corpora.ties import Ties
 from outdomain.errors import OutdomainError
 from outdomain.tables import parquet
@@ -33,11 +34,7 @@ def split_documents(documents: pl.DataFrame, settings: Split) -> pl.DataFrame:
         raise OutdomainError("Cannot make a split: the rows have fewer than two classes. Check `label`.")
     rows = Ties.of(documents)
 
-    def attempt(ties: Ties) -> list[np.ndarray]:
-        draw = {"grouped": _grouped, "ordered": _ordered, "shuffled": _shuffled}.get(settings.kind)
-        folds = list(draw(ties, settings)) if draw else [_given(documents, settings)]
-        return folds if _are_usable(ties, folds, settings) else []
-
+    attempt = partial(draw_folds, documents, settings=settings)
     if not (folds := attempt(rows)):
         # Mirrors part where there would be too few units. Their twins are still kept from the test.
         rows = rows.without_mirrors()
@@ -55,6 +52,17 @@ def split_documents(documents: pl.DataFrame, settings: Split) -> pl.DataFrame:
         )
         for fold, parts in enumerate(folds)
     ).cast(SPLITS)
+
+
+def draw_folds(documents: pl.DataFrame, rows: Ties, settings: Split) -> list[np.ndarray]:
+    """Each row's part in each fold; or no folds, if no result could come from them."""
+    if settings.kind == "given":
+        folds = [_given(documents, settings)]
+    elif settings.in_time:
+        folds = list(_in_time(rows, settings, clock_of(documents, rows)))
+    else:
+        folds = list((_grouped if settings.kind == "grouped" else _shuffled)(rows, settings))
+    return folds if folds and _are_usable(rows, folds, settings) else []
 
 
 def _unit_names(documents: pl.DataFrame, units: np.ndarray) -> pl.Series:
@@ -137,22 +145,17 @@ def _given(documents: pl.DataFrame, settings: Split) -> np.ndarray:
     return parts
 
 
-def _ordered(rows: Ties, settings: Split) -> Iterator[np.ndarray]:
-    # Rows stored class by class (in up to three parts) have an order only within each class.
-    stretches = 1 + np.count_nonzero(np.diff(rows.labels))
-    by_class = stretches <= 3 * len(np.unique(rows.labels))
-    strata = rows.labels if by_class else np.zeros_like(rows.labels)
-    depth = depth_in_order(strata, rows.groups)
-    for fold in range(settings.count):
-        test = (
-            (depth * settings.folds).astype(int) == fold
-            if settings.folds
-            else depth >= 1 - settings.test_share
-        )
-        parts, rest = np.where(test, TEST, TRAIN), np.flatnonzero(~test)
-        if len(rest):
-            late = depth_in_order(strata[rest], rows.groups[rest])
-            parts[rest[late >= min(1 - settings.dev_share, late.max())]] = DEV
+def _in_time(rows: Ties, settings: Split, clock: np.ndarray) -> Iterator[np.ndarray]:
+    """Training rows, then development rows, then test rows. A fold never trains on a group that it tests."""
+    cuts = cut_points(clock, settings.count, TESTED if settings.folds else settings.test_share)
+    if len(cuts) < settings.count:
+        return
+    tested_in = fold_of_groups(clock, rows.groups, cuts)
+    for fold, cut in enumerate(cuts):
+        parts = np.where((tested_in == fold) & (clock >= cut), TEST, UNUSED)
+        if len(past := np.flatnonzero((tested_in != fold) & (clock < cut))):
+            late = latest(clock[past], rows.groups[past], settings.dev_share, _random(settings, fold, DEV))
+            parts[past] = np.where(late, DEV, TRAIN)
         yield _without_twins(rows, parts)
 
 
@@ -166,7 +169,7 @@ def _are_usable(rows: Ties, folds: list[np.ndarray], settings: Split) -> bool:
         tested += int((parts == TEST).sum())
         fair |= set(np.intersect1d(rows.labels[parts == TEST], trained))
     wanted = len(rows.labels) * (1 if settings.folds else settings.test_share * len(folds))
-    enough = settings.kind in ("given", "shuffled") or tested >= wanted / 10
+    enough = settings.kind in ("given", "shuffled") or tested >= wanted / (30 if settings.in_time else 10)
     return enough and (settings.kind != "grouped" or len(fair) > 1)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -77,8 +77,11 @@ def seed_and_fold(run: str) -> tuple[int, int]:
 
 
 class Catalogue:
-    def __init__(self, config: Config, corpora_in_use: Collection[str]) -> None:
+    def __init__(self, config: Config, corpora_in_use: Collection[str], folds: Mapping[str, int]) -> None:
         self.config = config
+        self.splits = {
+            name: task.splitting.with_folds(folds.get(name, 1)) for name, task in config.tasks.items()
+        }
         self.features, self.runs = cache(self._features), cache(self._runs)
         # Tasks on the same data share a corpus. It is named for one of them, and stays so as more are added.
         first: dict[str, str] = {}
@@ -103,7 +106,7 @@ class Catalogue:
         return list(dict.fromkeys([task, *others]))
 
     def _runs(self, task: str, model: str) -> list[str]:
-        folds = self.config.tasks[task].splitting.count
+        folds = self.splits[task].count
         seeds = self.config.seeds if any(part.seeded for part in self.parts(task, model)) else (0,)
         return [f"seed-{seed}" + f"/fold-{fold}" * (folds > 1) for fold in range(folds) for seed in seeds]
 

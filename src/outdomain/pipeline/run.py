@@ -23,6 +23,7 @@ from outdomain.files import write_text
 from outdomain.home import bundle
 from outdomain.pipeline import format1, guards
 from outdomain.pipeline.catalogue import Catalogue
+from outdomain.pipeline.folds import fold_counts
 from outdomain.pipeline.ledger import Ledger
 from outdomain.pipeline.script import OWNER, SERVER, Job
 from outdomain.pipeline.tracking import Stage, Tracker
@@ -99,9 +100,10 @@ class Run:
             guards.check_results_apart(self.ledger, map(Path, self.tracker.sources))
             splits = (record for record in self.tracker.records.values() if record.rule == "split")
             remembered["corpora"] = [Path(name).parent.name for record in splits for name in record.inputs]
+            remembered["folds"] = fold_counts(self.config, self.tracker, SCRIPTS / "split.py")
             remembered["gpu"] = cluster or bool(gpus())
             remembered["threads"] = _MOST_THREADS // 2 if cluster else min(cpus(), _MOST_THREADS)
-        self.catalogue = Catalogue(self.config, remembered["corpora"])
+        self.catalogue = Catalogue(self.config, remembered["corpora"], remembered["folds"])
         self.has_gpu: bool = remembered["gpu"]
         self.threads: int = self.config.threads or remembered["threads"]
         self.started, self.name = time.time(), remembered["start"]

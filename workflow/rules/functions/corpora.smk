@@ -20,4 +20,4 @@ def task_documents(wildcards):
 
 
 def split_settings(wildcards):
-    return {"split": CONFIG.tasks[wildcards.task].splitting, "corpus": NAMES.corpus_of[wildcards.task]}
+    return {"split": NAMES.splits[wildcards.task], "corpus": NAMES.corpus_of[wildcards.task]}

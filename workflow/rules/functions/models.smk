@@ -89,7 +89,7 @@ def also_tested(wildcards):
 
 
 def adaptation_settings(wildcards):
-    fold = range(CONFIG.tasks[wildcards.task].splitting.count)[int(wildcards.fold)]
+    fold = range(NAMES.splits[wildcards.task].count)[int(wildcards.fold)]
     return {
         "settings": ADAPTATIONS[wildcards.variant],
         "fold": fold,
@@ -142,7 +142,7 @@ def prediction_settings(wildcards):
     task, model, test, (seed, fold) = wildcards.task, wildcards.model, wildcards.test, this_run(wildcards)
     if test not in NAMES.tests(task, model) or model not in NAMES.models_of(task):
         raise LookupError(f"{model} is not tested on {test}")
-    paired = CONFIG.tasks[test].splitting.count == CONFIG.tasks[task].splitting.count
+    paired = NAMES.splits[test].count == NAMES.splits[task].count
     return {
         "run": {"task": task, "test": test, "model": model, "seed": seed, "fold": fold},
         "fold": fold if paired else None,
@@ -200,9 +200,9 @@ def keeping_settings(wildcards):
 def saved_models(_):
     """Every seed's model, or with `keep: best` the best of each fold."""
     wanted = []
-    for task, settings in CONFIG.tasks.items():
+    for task, split in NAMES.splits.items():
         for model in filter(training_rule, CONFIG.models):
-            for fold in range(settings.splitting.count):
+            for fold in range(split.count):
                 runs = NAMES.runs_of_fold(task, model, fold)
                 if CONFIG.keep == "best" and len(runs) > 1:
                     wanted += [

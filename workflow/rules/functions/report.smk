@@ -16,7 +16,7 @@ def classifier_study(_):
         made_by = {"split": rules.split, "audit": rules.audit, "optimism": rules.optimism}
         return {key: at(rule, task=name) for key, rule in made_by.items()} | {
             "documents": documents(name),
-            "settings": task.splitting,
+            "settings": NAMES.splits[name],
             "metric": task.metric,
             "positive": task.positive,
             "published": {

@@ -84,7 +84,7 @@ def optimism_gap(documents: pl.DataFrame, split: pl.DataFrame, settings: Split) 
 
 def _kinds(documents: pl.DataFrame, settings: Split) -> list[str]:
     """The kinds of split to try."""
-    if settings.kind in ("given", "ordered"):
+    if settings.kind in ("given", "ordered", "temporal"):
         return [settings.kind]
     if documents["part"].is_not_null().all():
         return ["grouped", "given"]

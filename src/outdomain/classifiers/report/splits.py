@@ -14,6 +14,7 @@ _DRAWN = {
     "shuffled": "were drawn at random",
     "given": "are those that the data names",
     "ordered": "were taken in the order of the data",
+    "temporal": "are later than the training rows",
 }
 
 
