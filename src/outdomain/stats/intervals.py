@@ -12,12 +12,13 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from outdomain.stats.metrics import Metric, Outcomes, influence
+from outdomain.stats.metrics import METRICS, Metric, Outcomes, has_value, influence
 
 ALPHA = 0.05
 _NOTHING = 1e-12
 # A few units can agree exactly by luck. Their error is taken as at least this share of independent rows'.
 _LEAST_ERROR = 0.25
+_FEW_POSITIVE = 20  # rows in a fold: with fewer, its precision and average precision are biased
 _MOST_STRETCH = 1.25  # of an interval's width: near 0 or 1, log odds would stretch it without limit
 
 
@@ -132,6 +133,9 @@ class Estimate:
 
 def is_pooled(runs: Sequence[Outcomes], metric: Metric) -> bool:
     """Whether the folds are scored as one, since a fold that lacks a class would be spared its low score."""
+    if METRICS[metric].of_positive:
+        few = any(not _FEW_POSITIVE <= np.sum(run.truth == run.positive) < len(run.rows) for run in runs)
+        return few or not all(has_value(run, metric) for run in runs)
     return metric != "accuracy" and len({(np.bincount(run.truth) > 0).tobytes() for run in runs}) > 1
 
 

@@ -5,29 +5,33 @@ is the same thing with the rows weighted, so one jackknife serves a single test 
 all that lies between.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-Metric = Literal["accuracy", "balanced_accuracy", "macro_f1"]
-METRICS: tuple[Metric, ...] = ("accuracy", "balanced_accuracy", "macro_f1")
+Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "average_precision", "precision", "recall", "f1"]
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """What one trained model answered: integer arrays with an entry a row."""
+    """What one trained model answered: arrays with an entry a row. Classes are numbered."""
 
     seed: int
     fold: int
     truth: np.ndarray
     predicted: np.ndarray
     rows: np.ndarray  # positions in the corpus
+    positive: int | None = None  # the class that matters, if one does
+    scores: np.ndarray | None = None  # for that class
 
     def where(self, keep: np.ndarray) -> Self:
-        return replace(self, truth=self.truth[keep], predicted=self.predicted[keep], rows=self.rows[keep])
+        scores = None if self.scores is None else self.scores[keep]
+        return replace(
+            self, truth=self.truth[keep], predicted=self.predicted[keep], rows=self.rows[keep], scores=scores
+        )
 
     @property
     def collapsed(self) -> bool:
@@ -40,25 +44,105 @@ class Outcomes:
 
 def joined(runs: Sequence[Outcomes]) -> Outcomes:
     """Several runs' answers as one run's."""
-    parts = (np.concatenate([getattr(run, part) for run in runs]) for part in ("truth", "predicted", "rows"))
-    return Outcomes(runs[0].seed, runs[0].fold, *parts)
+    parts = [part for part in ("truth", "predicted", "rows", "scores") if getattr(runs[0], part) is not None]
+    whole: dict = {part: np.concatenate([getattr(run, part) for run in runs]) for part in parts}
+    return replace(runs[0], **whole)
 
 
-def _terms(run: Outcomes, metric: Metric) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Terms that each add 1 to a ratio's denominator: which ratio, whether to its numerator too, the line."""
-    right, lines = run.truth == run.predicted, np.arange(len(run.truth))
-    if metric == "accuracy":
-        return np.zeros_like(run.truth), right, lines
-    if metric == "balanced_accuracy":
-        return run.truth, right, lines
-    # F1 = 2 * right / (rows of the class + answers of the class)
-    return np.concatenate([run.truth, run.predicted]), np.tile(right, 2), np.tile(lines, 2)
+class Terms(NamedTuple):
+    """The parts of a metric's sums, with an entry a term."""
+
+    line: np.ndarray  # the row that it comes from
+    ratio: np.ndarray  # the ratio that it is part of
+    above: np.ndarray  # what it adds to the numerator
+    below: np.ndarray | float = 1.0  # and to the denominator: 1 or 0
+    indirect: np.ndarray | float = 0.0  # what it adds to the numerator through other rows' terms
+
+
+# These take a run, the set that each row is scored within, and each row's mass.
+
+
+def _accuracy(run: Outcomes, *_: np.ndarray) -> Terms:
+    return Terms(np.arange(len(run.truth)), np.zeros_like(run.truth), run.truth == run.predicted)
+
+
+def _by_class(*sides: str, only_positive: bool = False) -> Callable[..., Terms]:
+    """Right answers over a class's rows (recall), over its answers (precision), or over both (F1)."""
+
+    def terms(run: Outcomes, *_: np.ndarray) -> Terms:
+        line = np.tile(np.arange(len(run.truth)), len(sides))
+        ratio = np.concatenate([getattr(run, side) for side in sides])
+        if only_positive:
+            line = line[ratio == run.positive]
+            ratio = np.zeros_like(line)
+        return Terms(line, ratio, run.truth[line] == run.predicted[line])
+
+    return terms
+
+
+def _average_precision(run: Outcomes, sets: np.ndarray, mass: np.ndarray) -> Terms:
+    """The mean, over the positive rows, of the precision among the rows that score as high or higher."""
+    assert run.scores is not None
+    line = np.lexsort((-run.scores, sets))
+    hit, sets, mass, scores = run.truth[line] == run.positive, sets[line], mass[line], run.scores[line]
+    tie = np.cumsum(np.r_[0, (np.diff(sets) != 0) | (scores[1:] != scores[:-1])])
+
+    def summed(each: np.ndarray, downwards: bool = False) -> np.ndarray:
+        """Over a row's set, from its top to that row, or from that row to its end. Ties are included."""
+        running, (first, last) = np.r_[0, np.cumsum(each)], (tie, sets) if downwards else (sets, tie)
+        return running[np.cumsum(np.bincount(last))[last]] - running[np.r_[0, np.cumsum(np.bincount(first))][first]]
+
+    answers = summed(mass)
+    precision = (summed(mass * hit) / answers).clip(0, 1)
+    # A row enters the precision of each positive one below it. The divisor is that of a jackknife.
+    reach = hit * mass / np.maximum(answers - mass, mass)
+    indirect = hit * summed(reach, downwards=True) - summed(reach * precision, downwards=True)
+    return Terms(line, np.zeros_like(line), hit * precision, hit, indirect)
+
+
+class Definition(NamedTuple):
+    name: str  # as it stands in a sentence
+    terms: Callable[..., Terms]
+    of_positive: bool = False  # it is about one class
+    guessable: bool = False  # answers that ignore the text can outscore the majority class on it
+
+    @property
+    def heading(self) -> str:
+        return self.name[0].upper() + self.name[1:]
+
+
+METRICS: dict[Metric, Definition] = {
+    "accuracy": Definition("accuracy", _accuracy),
+    "balanced_accuracy": Definition("balanced accuracy", _by_class("truth")),
+    "macro_f1": Definition("macro-F1", _by_class("truth", "predicted"), guessable=True),
+    "average_precision": Definition("average precision", _average_precision, of_positive=True),
+    "precision": Definition("precision", _by_class("predicted", only_positive=True), True, True),
+    "recall": Definition("recall", _by_class("truth", only_positive=True), True, True),
+    "f1": Definition("F1", _by_class("truth", "predicted", only_positive=True), True, True),
+}
+
+
+def metrics_for(has_positive: bool) -> list[Metric]:
+    return [metric for metric, defined in METRICS.items() if has_positive or not defined.of_positive]
+
+
+def by_set(run: Outcomes, metric: Metric, sets: np.ndarray, count: int) -> np.ndarray:
+    """The figure of each of `count` sets of rows, such as sources. NaN where it has no denominator."""
+    line, ratio, above, below, _ = METRICS[metric].terms(run, sets, np.ones(len(sets)))
+    ratios = int(ratio.max(initial=0)) + 1
+    cells, cell = np.unique(sets[line].astype(np.int64) * ratios + ratio, return_inverse=True)
+    with np.errstate(invalid="ignore"):
+        values = np.bincount(cell, above) / np.bincount(cell, below * np.ones(len(cell)))
+        return np.bincount(cells // ratios, values, count) / np.bincount(cells // ratios, minlength=count)
+
+
+def has_value(run: Outcomes, metric: Metric) -> bool:
+    return not np.isnan(by_set(run, metric, np.zeros(len(run.rows), int), 1)[0])
 
 
 def value(run: Outcomes, metric: Metric) -> float:
-    ratio, right, _ = _terms(run, metric)
-    sizes = np.bincount(ratio)
-    return float(np.mean(np.bincount(ratio, right)[sizes > 0] / sizes[sizes > 0]))
+    """With no denominator it is 0, as in scikit-learn."""
+    return float(np.nan_to_num(by_set(run, metric, np.zeros(len(run.rows), int), 1)[0]))
 
 
 class Influence(NamedTuple):
@@ -80,15 +164,21 @@ def influence(
     `units` numbers the unit of each row of the corpus.
     """
     run, lengths = joined(folds), [len(each.rows) for each in folds]
-    ratio, right, line = _terms(run, metric)
-    fold, row = np.repeat(np.arange(len(folds)), lengths)[line], run.rows[line]
-    ratios, count, mass = int(ratio.max()) + 1, int(units.max()) + 1, (shares / lengths)[fold]
+    fold = np.repeat(np.arange(len(folds)), lengths)
+    mass = (shares / lengths)[fold]
     scored, shares = (np.zeros_like(fold), np.ones(1)) if pooled else (fold, shares)
-    sizes = np.bincount(scored * ratios + ratio, mass, len(shares) * ratios).reshape(-1, ratios)
-    weight = (shares / np.count_nonzero(sizes, axis=1))[scored] * mass / sizes[scored, ratio]
+    terms = METRICS[metric].terms(run, scored, mass)
+    if not np.any(terms.below * np.ones(len(terms.line))):  # no denominator: every row counts as wrong
+        terms = _accuracy(run)._replace(above=np.zeros(len(fold)))
+    line, ratio, right, below, indirect = terms
+    fold, scored, mass, row = fold[line], scored[line], mass[line], run.rows[line]
+    ratios, count = int(ratio.max()) + 1, int(units.max()) + 1
+    sizes = np.bincount(scored * ratios + ratio, mass * below, len(shares) * ratios).reshape(-1, ratios)
+    scale = (shares / np.count_nonzero(sizes, axis=1))[scored] * mass / sizes[scored, ratio]
+    weight = scale * below
     figure, totals = float(np.average(right, weights=weight)), np.bincount(ratio, weight)
     values = np.bincount(ratio, weight * right) / np.where(totals, totals, 1)
-    residual = weight * (right - values[ratio])
+    residual = weight * (right - values[ratio]) + scale * indirect
 
     cells, cell = np.unique(ratio.astype(np.int64) * count + units[row], return_inverse=True)
     cell_ratio, cell_unit = np.divmod(cells, count)
@@ -99,8 +189,8 @@ def influence(
     by_row, weights = (np.bincount(row, each, len(units)) for each in (residual, weight))
     # Half a made-up row, shared among the classes, goes against each one's record.
     steps = (np.bincount(ratio, weight**2) * (2 * values - 1))[totals > 0] / totals[totals > 0]
-    unseen = float(np.mean(steps**2)) / 2 if len(steps) > 1 else 0.0
-    by_unit, by_fold = np.bincount(cell_unit, fall, count), np.bincount(fold, residual)
+    unseen = float(np.mean(steps**2)) / 2 if len(steps) > 1 or METRICS[metric].of_positive else 0.0
+    by_unit, by_fold = np.bincount(cell_unit, fall, count), np.bincount(fold, residual, len(folds))
     return Influence(figure, by_unit, by_row, by_fold, weights, unseen)
 
 
