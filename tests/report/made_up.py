@@ -7,6 +7,7 @@ import polars as pl
 
 from outdomain.classifiers.card import Card
 from outdomain.classifiers.evaluation.optimism import optimism_gap
+from outdomain.classifiers.evaluation.probe import write_probe
 from outdomain.classifiers.evaluation.study import RunFiles, Study, TaskFiles
 from outdomain.classifiers.prediction import write_scores
 from outdomain.corpora.audit import audit
@@ -37,9 +38,10 @@ class Builder:
     def __init__(self, folder):
         self.folder, self.tasks, self.runs, self.parts = folder, {}, [], {}
 
-    def task(self, name, documents, settings, published=None, optimism=False):
+    def task(self, name, documents, settings, published=None, optimism=False, probe=False, **asked):
         paths = {
-            key: self.folder / "work" / name / key for key in ("documents", "split", "audit", "optimism")
+            key: self.folder / "work" / name / key
+            for key in ("documents", "split", "audit", "optimism", "probe")
         }
         split = split_documents(documents, settings)
         parquet.write(documents, paths["documents"], DOCUMENTS)
@@ -47,7 +49,10 @@ class Builder:
         paths["audit"].write_text(audit(documents, split).model_dump_json(), encoding="utf-8")
         if optimism:
             paths["optimism"].write_text(optimism_gap(documents, split, settings).model_dump_json())
-        self.tasks[name] = TaskFiles(**paths, settings=settings, published=published or {})
+        if probe:
+            goal = {"metric": None, "positive": None} | asked
+            write_probe(paths["probe"], paths["documents"], paths["split"], settings, **goal)
+        self.tasks[name] = TaskFiles(**paths, **asked, settings=settings, published=published or {})
         self.parts[name] = (
             documents.drop("part").join(split, on="id").partition_by("fold", "part", as_dict=True)
         )

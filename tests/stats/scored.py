@@ -1,6 +1,6 @@
 """Studies whose models give scores, for the metrics of one class, a new source's range and the choice of model.
 
-    python tests/stats/scored.py [TRIALS [SEED]]    prints their tables in docs/statistics.md
+python tests/stats/scored.py [TRIALS [SEED]]    prints their tables in docs/statistics.md
 """
 
 import sys
@@ -50,7 +50,9 @@ class World:
         units = np.repeat(np.arange(self.groups), sizes)
         shares = (self.share * random.lognormal(0, self.mix, self.groups)).clip(0, 0.9)
         truth = (random.random(len(units)) < shares[units]).astype(int)
-        apart = random.normal(self.separation, self.spread, self.groups) * (random.random(self.groups) > self.odd)
+        apart = random.normal(self.separation, self.spread, self.groups) * (
+            random.random(self.groups) > self.odd
+        )
         tested = [units % self.folds == fold for fold in range(self.folds)]
         if self.draws > 1:
             tested = [(random.random(self.groups) < 0.5)[units] for _ in range(self.draws)]
@@ -71,7 +73,9 @@ class World:
             every += study[0]
             for metric, trial in found.items():
                 models = {str(model): estimate(runs, metric, units) for model, runs in enumerate(study)}
-                trial.append((*models["0"].interval(), bool(rank(models).behind), is_pooled(study[0], metric)))
+                trial.append(
+                    (*models["0"].interval(), bool(rank(models).behind), is_pooled(study[0], metric))
+                )
         rates = {}
         for metric, trial in found.items():
             low, high, alarms, pooled = np.array(trial).T

@@ -14,7 +14,9 @@ from scipy import special
 
 from outdomain.stats.comparisons import rank
 from outdomain.stats.intervals import estimate, is_pooled
-from outdomain.stats.metrics import METRICS, Outcomes
+from outdomain.stats.metrics import Outcomes, metrics_for
+
+METRICS = metrics_for(has_positive=False)
 
 
 def figures(counts):

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from sklearn import metrics as oracle
 
-from outdomain.stats.metrics import METRICS, Outcomes, confusions, influence, value
+from outdomain.stats.metrics import Outcomes, confusions, influence, metrics_for, value
+
+METRICS = metrics_for(has_positive=False)
 
 
 def outcomes(truth, predicted):

@@ -28,7 +28,7 @@ def seeds(*models):
 
 def after_split(task):
     models = runs("tfidf/seed-0", "bleach/seed-0", *seeds("kermit", "ensemble"), task=task)
-    return [f"split {task}", f"audit {task}", f"optimism {task}", *models, *REPORT]
+    return [f"split {task}", f"audit {task}", f"optimism {task}", f"probe {task}", *models, *REPORT]
 
 
 def everything(task):

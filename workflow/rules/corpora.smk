@@ -101,3 +101,23 @@ rule optimism:
         **tracked("optimism", split_settings),
     script:
         "../scripts/optimism.py"
+
+
+rule probe:
+    input:
+        documents=task_documents,
+        split="<results>/tasks/{task}/split.parquet",
+    output:
+        "<results>/tasks/{task}/probe.json",
+    log:
+        "<results>/logs/probe/{task}.log",
+    localrule: True
+    conda:
+        "../../envs/conda.yaml"
+    resources:
+        mem_mb=growing(1500, per_mb=100),
+        runtime=growing(10, per_mb=1),
+    params:
+        **tracked("probe", lambda w: split_settings(w) | {"objective": asked_objective(w.task)}),
+    script:
+        "../scripts/probe.py"

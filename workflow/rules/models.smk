@@ -189,7 +189,7 @@ rule score:
         mem_mb=growing(1500, per_mb=100),
         runtime=growing(10, per_mb=1),
     params:
-        **tracked("score", prediction_settings),
+        **tracked("score", lambda w: prediction_settings(w) | {"objective": asked_objective(w.task)}),
     script:
         "../scripts/score.py"
 

@@ -9,6 +9,7 @@ rule evaluate:
     output:
         metrics="<results>/metrics.parquet",
         leaderboard="<results>/leaderboard.parquet",
+        groups="<results>/groups.parquet",
         predictions="<results>/predictions.parquet",
     log:
         "<results>/logs/evaluate.log",
@@ -52,6 +53,7 @@ rule report:
         predictions=all_predictions,
         audits=expand(rules.audit.output, task=CONFIG.tasks),
         optimism=expand(rules.optimism.output, task=CONFIG.tasks),
+        probes=expand(rules.probe.output, task=CONFIG.tasks),
         stories=rules.evaluate_stories.output if CONFIG.stories else [],
         tuned=[at(rules.tune_stories, loss=loss, seed=seed) for loss, seed in TUNED],
     output:

@@ -6,6 +6,7 @@ rule classifiers:
         rules.evaluate.output,
         rules.report.input.audits,
         rules.report.input.optimism,
+        rules.report.input.probes,
         saved_models,
 
 

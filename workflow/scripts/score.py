@@ -5,4 +5,5 @@ run(
     "outdomain.classifiers.evaluation.exports:write_run_metrics",
     path=snakemake.output[0],
     **snakemake.input,
+    **snakemake.params.settings["objective"],
 )

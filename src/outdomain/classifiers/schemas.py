@@ -37,3 +37,11 @@ LEADERBOARD = pl.Schema(
         "recommended": pl.Boolean(),
     }
 )
+
+GROUPS = pl.Schema(
+    {
+        **dict.fromkeys(("task", "model", "group", "metric"), pl.String()),
+        "value": pl.Float64(),  # on the group's test rows, as a mean over seeds
+        "n": pl.Int64(),
+    }
+)

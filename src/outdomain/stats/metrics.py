@@ -12,7 +12,9 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "average_precision", "precision", "recall", "f1"]
+Metric = Literal[
+    "accuracy", "balanced_accuracy", "macro_f1", "average_precision", "precision", "recall", "f1"
+]
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Outcomes:
         return replace(
             self, truth=self.truth[keep], predicted=self.predicted[keep], rows=self.rows[keep], scores=scores
         )
+
+    @property
+    def has_positive(self) -> bool:
+        return bool(np.any(self.truth == self.positive))
 
     @property
     def collapsed(self) -> bool:
@@ -90,7 +96,10 @@ def _average_precision(run: Outcomes, sets: np.ndarray, mass: np.ndarray) -> Ter
     def summed(each: np.ndarray, downwards: bool = False) -> np.ndarray:
         """Over a row's set, from its top to that row, or from that row to its end. Ties are included."""
         running, (first, last) = np.r_[0, np.cumsum(each)], (tie, sets) if downwards else (sets, tie)
-        return running[np.cumsum(np.bincount(last))[last]] - running[np.r_[0, np.cumsum(np.bincount(first))][first]]
+        return (
+            running[np.cumsum(np.bincount(last))[last]]
+            - running[np.r_[0, np.cumsum(np.bincount(first))][first]]
+        )
 
     answers = summed(mass)
     precision = (summed(mass * hit) / answers).clip(0, 1)

@@ -1,4 +1,4 @@
-"""The tables that programs read: each run's metrics, the leaderboards, and every prediction."""
+"""The tables that programs read: each run's metrics, the leaderboards, each source's figures and every prediction."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,9 +13,11 @@ from outdomain.classifiers.evaluation.choice import Choice, recommend
 from outdomain.classifiers.evaluation.held_out import HeldOut
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard, read_study
 from outdomain.classifiers.evaluation.runs import Run, TaskRows, read_runs
+from outdomain.classifiers.evaluation.sources import groups_table
 from outdomain.classifiers.evaluation.study import RunFiles, Study
+from outdomain.classifiers.objective import MetricName
 from outdomain.files import atomic
-from outdomain.stats.metrics import METRICS, value
+from outdomain.stats.metrics import metrics_for, value
 from outdomain.tables import parquet
 
 _RUN = ["task", "test", "model", "seed", "fold"]
@@ -24,7 +26,7 @@ _RUN = ["task", "test", "model", "seed", "fold"]
 def _metrics(held_out: HeldOut, run: Run) -> Iterator[tuple[Any, ...]]:
     key = [getattr(run.files, name) for name in _RUN]
     for ending, answers in held_out.views(run.test).items():
-        for metric in METRICS:
+        for metric in metrics_for(answers.has_positive):
             yield *key, metric + ending, value(answers, metric), len(answers.rows)
     yield *key, "collapsed", float(run.collapsed), len(run.test.rows)
 
@@ -35,19 +37,27 @@ def metrics_table(boards: list[Leaderboard]) -> pl.DataFrame:
 
 
 def write_run_metrics(
-    path: Path, predictions: Path, documents: Path, split: Path, trained_on: tuple[Path, Path] | None = None
+    path: Path,
+    predictions: Path,
+    documents: Path,
+    split: Path,
+    trained_on: tuple[Path, Path] | None = None,
+    metric: MetricName | None = None,
+    positive: str | None = None,
 ) -> None:
     """One run's rows of `metrics_table`.
 
     `documents` and `split` are the tested task's. Across tasks, `trained_on` is the same pair for the other.
+    `metric` and `positive` are the training task's.
     """
     run = parquet.read(predictions, _RUN).row(0, named=True)
-    tested = trained = TaskRows(documents, split)
+    tested = trained = TaskRows(documents, split, metric, positive)
     if run["task"] != run["test"]:
         assert trained_on, "the training task's files are needed to find leaked rows"
-        trained = TaskRows(*trained_on)
+        trained = TaskRows(*trained_on, metric, positive)
     held_out = HeldOut(trained, tested)
-    _, [found] = read_runs([RunFiles(**run, folder=None, predictions=predictions)], held_out.documents)
+    listed = [RunFiles(**run, folder=None, predictions=predictions)]
+    _, [found] = read_runs(listed, held_out.documents, trained.objective.positive)
     rows = pl.DataFrame(list(_metrics(held_out, found)), schemas.METRICS, orient="row")
     parquet.write(rows, path, schemas.METRICS)
 
@@ -98,4 +108,5 @@ def write_tables(output: Path, study: Study) -> None:
     parquet.write(
         leaderboard_table(boards, choices), output.with_name("leaderboard.parquet"), schemas.LEADERBOARD
     )
+    parquet.write(groups_table(boards), output.with_name("groups.parquet"), schemas.GROUPS)
     write_all_predictions(boards, output.with_name("predictions.parquet"))

@@ -8,21 +8,18 @@ from statistics import fmean, stdev
 import numpy as np
 import polars as pl
 
-from outdomain.classifiers.evaluation.held_out import HeldOut
+from outdomain.classifiers.evaluation.held_out import SEEN, HeldOut
 from outdomain.classifiers.evaluation.runs import Run, TaskResults, read_runs
 from outdomain.classifiers.evaluation.study import RunFiles, Study
+from outdomain.classifiers.objective import Objective
 from outdomain.stats.comparisons import Ranking, against, beating, rank
 from outdomain.stats.intervals import Estimate, estimate
-from outdomain.stats.metrics import METRICS, Metric, Outcomes, value
+from outdomain.stats.metrics import METRICS, Metric, Outcomes, joined, metrics_for, value
 
 
-def dev_accuracy(runs: list[Run]) -> float | None:
-    """The mean over folds of the mean over seeds."""
-    by_fold = defaultdict(list)
-    for run in runs:
-        if run.dev:
-            by_fold[run.files.fold].append(value(run.dev, "accuracy"))
-    return fmean(map(fmean, by_fold.values())) if by_fold else None
+def _on_development(runs: list[Run], metric: Metric, units: np.ndarray) -> float | None:
+    answers = [run.dev for run in runs if run.dev]
+    return estimate(answers, metric, units).value if answers else None
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,7 @@ class Entry:
     missing: int  # runs that did not finish
     scored: list[Outcomes]  # each run's answers that count
     views: dict[str, dict[Metric, Estimate]]  # as in `HeldOut.views`
+    dev: float | None  # the task's metric on development rows
 
     @property
     def figures(self) -> dict[Metric, Estimate]:
@@ -60,26 +58,31 @@ class Entry:
     def collapsed(self) -> int:
         return sum(run.collapsed for run in self.runs)
 
-    @property
-    def spread(self) -> float | None:
-        """The standard deviation of the runs' accuracies."""
-        return stdev(value(run, "accuracy") for run in self.scored) if len(self.runs) > 1 else None
+    def spread(self, metric: Metric) -> float | None:
+        """The standard deviation of the runs' figures."""
+        return stdev(value(run, metric) for run in self.scored) if len(self.runs) > 1 else None
 
     @cached_property
-    def dev_accuracy(self) -> float | None:
-        return dev_accuracy(self.runs)
+    def by_seed(self) -> list[Outcomes]:
+        """Each seed's answers that count, over all folds."""
+        seeds = sorted({run.seed for run in self.scored})
+        return [joined([run for run in self.scored if run.seed == seed]) for seed in seeds]
 
 
 class Leaderboard(HeldOut):
-    metric: Metric = "accuracy"  # what ranks and tests
-
     def __init__(self, trained: TaskResults, tested: TaskResults, listed: list[RunFiles]) -> None:
         super().__init__(trained, tested)
         self.trained, self.tested = trained, tested
         self.title = f"{trained.name} → {tested.name}" if self.transfer else trained.name
         self.published = trained.files.published.get(tested.name, {})
-        ready = trained.ready and tested.ready
-        self.classes, self.runs = read_runs(listed, self.documents) if ready else ([], [])
+        ready = trained.ready and tested.ready and any(files.predictions.exists() for files in listed)
+        self.objective = trained.objective if ready else Objective()
+        self.classes, self.runs = (
+            read_runs(listed, self.documents, self.objective.positive) if ready else ([], [])
+        )
+        self.metrics = metrics_for(any(run.test.has_positive for run in self.runs))
+        # What ranks and tests. A class that is never tested has no figure.
+        self.metric: Metric = self.objective.metric if self.objective.metric in self.metrics else "accuracy"
         self.expected = Counter(files.model for files in listed)  # in the config's order
         finished = {model: [run for run in self.runs if run.files.model == model] for model in self.expected}
         self.entries = {model: self._entry(model, runs) for model, runs in finished.items() if runs}
@@ -91,10 +94,13 @@ class Leaderboard(HeldOut):
             for ending, view in self.views(run.test).items():
                 answers[ending].append(view)
         views = {
-            ending: {metric: estimate(own, metric, self.units) for metric in METRICS}
+            ending: {metric: estimate(own, metric, self.units) for metric in self.metrics}
             for ending, own in answers.items()
         }
-        return Entry(model, runs, self.expected[model] - len(runs), answers[""], views)
+        # Development rows that lack the positive class would tie every model.
+        can_tell = not METRICS[self.metric].of_positive or any(r.dev and r.dev.has_positive for r in runs)
+        dev = _on_development(runs, self.metric if can_tell else "accuracy", self.units)
+        return Entry(model, runs, self.expected[model] - len(runs), answers[""], views, dev)
 
     @cached_property
     def folds(self) -> dict[int, Run]:
@@ -117,6 +123,23 @@ class Leaderboard(HeldOut):
         return self.documents[np.unique(rows)]
 
     @cached_property
+    def sources(self) -> tuple[pl.Series, np.ndarray]:
+        """The groups' names, and each document's position among them: one past the last, if it has none."""
+        groups = self.documents["group"]
+        names = groups.drop_nulls().unique().sort()
+        return names, (groups.rank("dense") - 1).fill_null(len(names)).to_numpy().astype(np.int64)
+
+    @cached_property
+    def seen_groups(self) -> list[str]:
+        """The groups that some fold is both trained and tested on."""
+        seen: set[str] = set()
+        for fold, run in self.folds.items():
+            trained = self.trained.documents["group"].gather(self.trained.rows_where(fold, SEEN))
+            tested = self.documents["group"].gather(run.test.rows).drop_nulls()
+            seen |= set(tested.unique()) & set(trained.unique())
+        return sorted(seen)
+
+    @cached_property
     def _trained_classes(self) -> dict[int, Counter[str]]:
         labels = self.trained.documents["label"]
         rows = {fold: self.trained.rows_where(fold, pl.col("part") == "train") for fold in self.folds}
@@ -129,16 +152,30 @@ class Leaderboard(HeldOut):
         return dict(Counter(label for label in self.test_documents["label"] if label not in known))
 
     @cached_property
-    def baseline(self) -> Estimate:
-        """The figure of always answering the class that is most common in training."""
+    def _guesses(self) -> list[Outcomes]:
+        """Always the class that is most common in training."""
         guesses = []
         for fold, run in self.folds.items():
             common = self._trained_classes[fold].most_common(1)[0][0]
             answer = self.classes.index(common) if common in self.classes else len(self.classes)
-            guesses.append(
-                self.scored(replace(run.test, seed=0, predicted=np.full_like(run.test.truth, answer)))
-            )
-        return estimate(guesses, self.metric, self.units)
+            predicted, scores = np.full_like(run.test.truth, answer), np.zeros(len(run.test.truth))
+            guesses.append(self.scored(replace(run.test, seed=0, predicted=predicted, scores=scores)))
+        return guesses
+
+    @cached_property
+    def baseline(self) -> Estimate:
+        """The figure of the majority class."""
+        return estimate(self._guesses, self.metric, self.units)
+
+    def chance(self, entry: Entry) -> float:
+        """What can be had without the text: by the majority class, or by a model's answers in any order."""
+        random = np.random.default_rng(0)
+
+        def shuffled(run: Outcomes) -> Outcomes:
+            return replace(run, truth=random.permutation(run.truth))
+
+        draws = [estimate(list(map(shuffled, entry.scored)), self.metric, self.units).value for _ in range(3)]
+        return max(self.baseline.value, fmean(draws))
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -162,6 +199,16 @@ class Leaderboard(HeldOut):
     def no_better_than_baseline(self) -> list[str]:
         better = beating(self.learners, self.baseline)
         return [name for name in self.ranking.order if name in self.learners and name not in better]
+
+    @cached_property
+    def no_better_than_guessing(self) -> list[str]:
+        """Those that beat the majority class on a metric where guesses do, and on no other evidence."""
+        if not METRICS[self.metric].guessable:
+            return []
+        # No answer that ignores the text can do better than the majority class on balanced accuracy.
+        own = {name: self.entries[name].figures["balanced_accuracy"] for name in self.learners}
+        cleared = beating(own, estimate(self._guesses, "balanced_accuracy", self.units))
+        return [name for name in own if name not in cleared and name not in self.no_better_than_baseline]
 
 
 def read_study(study: Study) -> tuple[list[TaskResults], list[Leaderboard]]:

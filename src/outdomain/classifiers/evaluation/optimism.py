@@ -3,7 +3,6 @@
 Rows change places only within their class, so the two splits have as many rows of each class on each side.
 """
 
-import warnings
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from outdomain.classifiers.evaluation.cheap import MOST_FOLDS, Bounded, CheapModel, Sides, sides_of
 from outdomain.corpora.duplicates import codes
 from outdomain.corpora.settings import Split
 from outdomain.corpora.split import split_documents
@@ -19,21 +19,9 @@ from outdomain.stats.intervals import Estimate, estimate
 from outdomain.stats.metrics import Metric, Outcomes
 from outdomain.tables import parquet
 
-Sides = list[tuple[np.ndarray, np.ndarray]]  # each fold's training and test rows
-
 _METRICS: tuple[Metric, ...] = ("accuracy", "balanced_accuracy")
 _MOST_TRAINED = 50_000
-_MOST_FOLDS = 5
-_MOST_WEIGHTS = 2**23  # the SVM holds one for each class and column
 _CLEAR_DROP = 0.03
-
-
-class Bounded(BaseModel):
-    """A figure with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 class Gap(BaseModel):
@@ -57,9 +45,9 @@ def optimism_gap(documents: pl.DataFrame, split: pl.DataFrame, settings: Split) 
     """
     rows, first = documents.select("id").with_row_index("row"), split.filter(pl.col("fold") == 0)
     units = codes(rows.join(first, on="id", maintain_order="left")["unit"])
-    draws = int(np.clip(_MOST_TRAINED // len(documents), 1, _MOST_FOLDS))
+    draws = int(np.clip(_MOST_TRAINED // len(documents), 1, MOST_FOLDS))
     like = {"test_share": (first["part"] == "test").mean(), "seed": settings.seed}
-    model, kinds = _CheapModel(documents), _kinds(documents, settings)
+    model, kinds = CheapModel(documents), _kinds(documents, settings)
     if units.max() + 1 == len(documents) and "grouped" in kinds:
         kinds.remove("grouped")  # with no groups and no twins, it is a shuffled split already
     found: dict[str, dict[str, tuple[Estimate, Estimate]]] = {}
@@ -69,7 +57,7 @@ def optimism_gap(documents: pl.DataFrame, split: pl.DataFrame, settings: Split) 
             repeats = draws if draws > 1 and kind == "grouped" else None
             plan = settings if own else Split.model_validate({**like, "kind": kind, "repeats": repeats})
             parts = split if own else split_documents(documents, plan)
-            found[kind] = model.compare(_sides(parts.join(rows, on="id"), plan, draws), units)
+            found[kind] = _compare(model, sides_of(parts.join(rows, on="id"), plan, draws), units)
 
     candidates = ("given", "grouped") if settings.kind == "shuffled" else (settings.kind,)
     honest = next((kind for kind in candidates if kind in found), None)
@@ -92,71 +80,27 @@ def _kinds(documents: pl.DataFrame, settings: Split) -> list[str]:
     return ["grouped", "ordered"] if documents["group"].is_null().all() else ["grouped"]
 
 
-def _sides(split: pl.DataFrame, settings: Split, draws: int) -> Sides:
-    """Grouped folds are merged into a few, so that every group is still tested. Others are just cut short."""
-    if settings.folds and settings.kind == "grouped":
-        split = split.with_columns(pl.col("fold") % _MOST_FOLDS)
-    else:
-        split = split.filter(pl.col("fold") < draws)
-    sides = split.group_by("fold", "row").agg(
-        train=pl.col("part").is_in(["train", "dev"]).all(), test=(pl.col("part") == "test").any()
-    )
-    return [
-        (fold.filter("train")["row"].to_numpy(), fold.filter("test")["row"].to_numpy())
-        for fold in sides.sort("fold", "row").partition_by("fold")
-    ]
-
-
 def _gap(honest: Estimate, shuffled: Estimate) -> Gap:
-    def bounded(found: Estimate, interval: tuple[float, float]) -> Bounded:
-        return Bounded(value=found.value, low=interval[0], high=interval[1])
-
-    gap = shuffled - honest
-    return Gap(
-        honest=bounded(honest, honest.interval()),
-        shuffled=bounded(shuffled, shuffled.interval()),
-        gap=bounded(gap, gap.gap_interval()),
-    )
+    gap = Bounded.of(shuffled - honest, gap=True)
+    return Gap(honest=Bounded.of(honest), shuffled=Bounded.of(shuffled), gap=gap)
 
 
-class _CheapModel:
-    def __init__(self, documents: pl.DataFrame) -> None:
-        from sklearn.feature_extraction.text import HashingVectorizer
+def _compare(model: CheapModel, sides: Sides, units: np.ndarray) -> dict[str, tuple[Estimate, Estimate]]:
+    """Each metric under the split, and with each row's place taken by a random one of its class."""
 
-        self.labels = codes(documents["label"])
-        columns = min(2**18, _MOST_WEIGHTS // (int(self.labels.max()) + 1))
-        hasher = HashingVectorizer(token_pattern=r"\w+", n_features=columns, alternate_sign=False, norm=None)
-        self.counts = hasher.transform(documents["text"])
+    def score(fold: int, train: np.ndarray, test: np.ndarray) -> Outcomes:
+        margins = model.fit(train)
+        predicted = [margins(test[i : i + 2000]).argmax(axis=1) for i in range(0, len(test), 2000)]
+        return Outcomes(0, fold, model.labels[test], np.concatenate(predicted), test)
 
-    def compare(self, sides: Sides, units: np.ndarray) -> dict[str, tuple[Estimate, Estimate]]:
-        """Each metric under the split, and with each row's place taken by a random one of its class."""
-        random, stand_in = np.random.default_rng(0), np.empty(len(self.labels), int)
-        stand_in[np.argsort(self.labels, kind="stable")] = np.lexsort(
-            (random.random(len(units)), self.labels)
-        )
-        honest, shuffled = [], []
-        for fold, (train, test) in enumerate(sides):
-            train = random.permutation(train)
-            one_of_each = train[np.unique(self.labels[train], return_index=True)[1]]
-            train = np.union1d(train[: min(_MOST_TRAINED, 2 * _MOST_TRAINED // len(sides))], one_of_each)
-            honest.append(self._score(fold, train, test))
-            shuffled.append(self._score(fold, stand_in[train], stand_in[test]))
-        return {m: (estimate(honest, m, units), estimate(shuffled, m, units)) for m in _METRICS}
-
-    def _score(self, fold: int, train: np.ndarray, test: np.ndarray) -> Outcomes:
-        from sklearn.feature_extraction.text import TfidfTransformer
-        from sklearn.pipeline import make_pipeline
-        from sklearn.svm import LinearSVC
-
-        if len(classes := np.unique(self.labels[train])) < 2:  # merged folds can leave so few
-            return Outcomes(0, fold, self.labels[test], np.resize(classes, len(test)), test)
-        svm = LinearSVC(dual=True, tol=0.1, max_iter=50, random_state=0)
-        with warnings.catch_warnings(action="ignore"):  # a rough fit serves
-            model = make_pipeline(TfidfTransformer(sublinear_tf=True), svm).fit(
-                self.counts[train], self.labels[train]
-            )
-        predicted = [model.predict(self.counts[test[i : i + 2000]]) for i in range(0, len(test), 2000)]
-        return Outcomes(0, fold, self.labels[test], np.concatenate(predicted), test)
+    random, stand_in = np.random.default_rng(0), np.empty(len(units), int)
+    stand_in[np.argsort(model.labels, kind="stable")] = np.lexsort((random.random(len(units)), model.labels))
+    honest, shuffled = [], []
+    for fold, (train, test) in enumerate(sides):
+        train = model.sample(train, min(_MOST_TRAINED, 2 * _MOST_TRAINED // len(sides)), random)
+        honest.append(score(fold, train, test))
+        shuffled.append(score(fold, stand_in[train], stand_in[test]))
+    return {m: (estimate(honest, m, units), estimate(shuffled, m, units)) for m in _METRICS}
 
 
 def write_optimism(output: Path, documents: Path, split: Path, settings: Split) -> None:

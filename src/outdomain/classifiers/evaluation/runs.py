@@ -1,7 +1,7 @@
 """A study's artifacts, read back. A file that a failed job did not write is None, or is left out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,8 +11,10 @@ import pyarrow.parquet as pq
 
 from outdomain.classifiers.card import Card
 from outdomain.classifiers.evaluation.optimism import Optimism
+from outdomain.classifiers.evaluation.probe import Probe
 from outdomain.classifiers.evaluation.study import RunFiles, TaskFiles
 from outdomain.classifiers.kind import Kind
+from outdomain.classifiers.objective import MetricName, Objective, objective
 from outdomain.classifiers.settings import LEARNER
 from outdomain.corpora.audit_findings import Audit
 from outdomain.corpora.duplicates import codes
@@ -26,8 +28,14 @@ _SCORES = 500_000  # held at a time
 class TaskRows:
     """A task's documents and its split."""
 
-    def __init__(self, documents: Path, split: Path) -> None:
-        self._documents, self._split = documents, split
+    def __init__(
+        self, documents: Path, split: Path, metric: MetricName | None = None, positive: str | None = None
+    ) -> None:
+        self._documents, self._split, self._asked = documents, split, (metric, positive)
+
+    @cached_property
+    def objective(self) -> Objective:
+        return objective(parquet.read(self._documents, ["label", "part"]), *self._asked)
 
     @cached_property
     def split(self) -> pl.DataFrame:
@@ -39,7 +47,7 @@ class TaskRows:
     @cached_property
     def documents(self) -> pl.DataFrame:
         """With each one's position, as `row`, and the number of its `unit`."""
-        documents = parquet.read(self._documents, ["id", "text", "label", "group", "place"])
+        documents = parquet.read(self._documents, ["id", "text", "label", "group", "time", "place"])
         units = parquet.read(self._split, ["id", "fold", "unit"]).filter(fold=0).drop("fold")
         documents = documents.join(units, on="id", maintain_order="left").with_row_index("row")
         return documents.with_columns(unit=codes(documents["unit"]))
@@ -52,7 +60,7 @@ class TaskResults(TaskRows):
     """All of a task's files. `documents` and `split` may be read only if it is `ready`."""
 
     def __init__(self, name: str, files: TaskFiles) -> None:
-        super().__init__(files.documents, files.split)
+        super().__init__(files.documents, files.split, files.metric, files.positive)
         self.name, self.files, self.settings = name, files, files.settings
         self.ready = files.documents.exists() and files.split.exists()
 
@@ -69,6 +77,11 @@ class TaskResults(TaskRows):
     def optimism(self) -> Optimism | None:
         path = self.files.optimism
         return Optimism.model_validate_json(path.read_bytes()) if path.exists() else None
+
+    @cached_property
+    def probe(self) -> Probe | None:
+        path = self.files.probe
+        return Probe.model_validate_json(path.read_bytes()) if path and path.exists() else None
 
     @cached_property
     def reading(self) -> CorpusFindings:
@@ -115,13 +128,15 @@ class Run:
                 yield pl.DataFrame(batch)
 
 
-def read_runs(listed: Sequence[RunFiles], documents: pl.DataFrame) -> tuple[list[str], list[Run]]:
+def read_runs(
+    listed: Sequence[RunFiles], documents: pl.DataFrame, positive: str | None
+) -> tuple[list[str], list[Run]]:
     """The runs that finished, and the classes that their outcomes number."""
     present = [files for files in listed if files.predictions.exists()]
     metadata = [parquet.read_metadata(files.predictions) for files in present]
     cards = [Card.model_validate_json(entry["card"]) for entry in metadata]
     classes = sorted({*documents["label"].unique(), *(name for card in cards for name in card.classes)})
-    numbered = pl.Enum(classes)
+    numbered, number = pl.Enum(classes), classes.index(positive) if positive in classes else None
     truth = documents["label"].cast(numbered).to_physical().to_numpy().astype(np.int32)
 
     runs, ids, rows = [], pl.Series(dtype=pl.String), np.zeros(0, np.uint32)
@@ -133,7 +148,11 @@ def read_runs(listed: Sequence[RunFiles], documents: pl.DataFrame) -> tuple[list
         predicted = lines["predicted"].cast(numbered).to_physical().to_numpy().astype(np.int32)
         is_test = (lines["part"] == "test").to_numpy()
         answers = Outcomes(files.seed, files.fold, truth[rows], predicted, rows)
-        dev = None if is_test.all() else answers.where(~is_test)
         seconds, truncated = float(entry.get("seconds", 0)), int(entry.get("truncated", 0))
-        runs.append(Run(files, card, seconds, truncated, rows, is_test, answers.where(is_test), dev))
+        run = Run(files, card, seconds, truncated, rows, is_test, answers, None)
+        if number is not None:
+            scores = np.concatenate([scores[:, number].copy() for _, scores in run.scores(classes)])
+            answers = replace(answers, positive=number, scores=scores)
+        dev = None if is_test.all() else answers.where(~is_test)
+        runs.append(replace(run, test=answers.where(is_test), dev=dev))
     return classes, runs

@@ -15,6 +15,7 @@ class TaskFiles(Settings):
     split: Path  # tables.SPLITS
     audit: Path  # JSON
     optimism: Path  # JSON
+    probe: Path | None = None  # JSON
     settings: Split  # with the real number of folds
     metric: MetricName | None = None  # these two as the config has them: `objective` settles them
     positive: str | None = None

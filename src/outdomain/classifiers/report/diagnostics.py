@@ -9,8 +9,7 @@ import polars as pl
 from outdomain.classifiers.evaluation import mistakes
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.report import plots
-from outdomain.classifiers.report.leaderboards import stem
-from outdomain.classifiers.report.verdicts import flagged
+from outdomain.classifiers.report.phrases import flagged, stem
 from outdomain.report.parts import Block, Figure, Note, Table, table_of
 from outdomain.wording import counted, series
 

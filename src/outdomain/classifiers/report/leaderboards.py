@@ -1,4 +1,4 @@
-"""The models' figures: withon a leaderboard, and across the study."""
+"""The models' figures: within a leaderboard, and across the study."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -9,16 +9,12 @@ import polars as pl
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.report import plots
-from outdomain.classifiers.report.verdicts import flagged, flags, titled
+from outdomain.classifiers.report.phrases import flagged, flags, stem
+from outdomain.classifiers.report.verdicts import titled
 from outdomain.report.parts import P_VALUE, Block, Figure, Section, Table, percent, table_of
 from outdomain.stats.intervals import ALPHA
-from outdomain.stats.metrics import Metric
+from outdomain.stats.metrics import METRICS, metrics_for
 
-_NAMES: dict[Metric, str] = {
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "macro_f1": "Macro-F1",
-}
 _MARKS = {
     "*": "The leader, or within noise of it.",
     "†": "A run collapsed to one answer.",
@@ -27,16 +23,11 @@ _MARKS = {
 }
 
 
-def stem(board: Leaderboard) -> str:
-    """The start of the names of a leaderboard's files."""
-    return board.title.replace(" → ", "-to-")
-
-
 def leaderboard(board: Leaderboard) -> Iterator[Block]:
-    name = stem(board)
+    name, metric = stem(board), METRICS[board.metric]
     yield Figure(
         f"{name}-intervals",
-        f"Accuracy: {titled(board)}",
+        f"{metric.heading}: {titled(board)}",
         partial(plots.intervals, board=board),
         "Intervals cover the draw of the test set and the seeds. Overlapping intervals do not make a tie: "
         "the paired tests in the table decide.",
@@ -48,8 +39,9 @@ def leaderboard(board: Leaderboard) -> Iterator[Block]:
         f"{name}-leaderboard",
         f"Leaderboard: {board.title}",
         table_of(rows),
-        "In per cent, as means over runs. Low and high bound the 95% interval of accuracy. p is that of a "
-        "paired test against the leader, with Holm's correction for all pairs of models.",
+        f"In per cent, as means over runs. Low and high bound the 95% interval of {metric.name}, and Dev is its "
+        "figure on development rows. p is that of a paired test against the leader, with Holm's correction for "
+        "all pairs of models.",
         {"p": P_VALUE},
         digits=1,
     )
@@ -62,18 +54,20 @@ def leaderboard(board: Leaderboard) -> Iterator[Block]:
 
 def _standing(board: Leaderboard, entry: Entry) -> dict[str, object]:
     p = board.ranking.p_values.get(entry.name)
-    low, high = entry.figures["accuracy"].interval()
+    low, high = entry.figures[board.metric].interval()
     standing = ["leader" if p is None else "behind" if p < ALPHA else "within noise"]
     if entry.name in board.no_better_than_baseline:
         standing.append("not shown to beat majority")
+    elif entry.name in board.no_better_than_guessing:
+        standing.append("not shown to beat guessing")
+    others = [metric for metric in metrics_for(has_positive=False) if metric != board.metric]
     return {
         "Model": entry.name,
-        "Accuracy": percent(entry.figures["accuracy"].value),
+        METRICS[board.metric].heading: percent(entry.figures[board.metric].value),
         "Low": percent(low),
         "High": percent(high),
-        "Balanced": percent(entry.figures["balanced_accuracy"].value),
-        "Macro-F1": percent(entry.figures["macro_f1"].value),
-        "Dev": percent(entry.dev_accuracy),
+        **{METRICS[metric].heading: percent(entry.figures[metric].value) for metric in others},
+        "Dev": percent(entry.dev),
         "p": p,
         "Standing": ", ".join(filter(None, [*standing, flags(entry)])),
         "Method": entry.method,
@@ -113,8 +107,8 @@ def _with_and_without_leaks(board: Leaderboard) -> Table:
     rows = []
     for entry in board.ranked:
         row: dict[str, object] = {"Model": flagged(entry)}
-        for metric, name in _NAMES.items():
-            clean = entry.without_leaks.get(metric)
+        for metric in dict.fromkeys([board.metric, *metrics_for(has_positive=False)]):
+            name, clean = METRICS[metric].heading, entry.without_leaks.get(metric)
             row |= {
                 name: percent(entry.with_leaks[metric].value),
                 f"{name}, without": percent(clean.value if clean else None),
@@ -133,13 +127,15 @@ def _with_and_without_leaks(board: Leaderboard) -> Table:
 def _all_figures(board: Leaderboard) -> Table:
     rows, leader = [], board.ranked[0]
     for entry in board.ranked:
-        figures = {name: entry.figures[metric] for metric, name in _NAMES.items()}
+        figures = {METRICS[metric].heading: found for metric, found in entry.figures.items()}
         other, which = (entry.with_leaks, "with") if board.transfer else (entry.without_leaks, "without")
-        figures |= {f"{_NAMES[metric]}, {which} leaks": other[metric] for metric in other if board.leaked}
+        figures |= {
+            f"{METRICS[metric].heading}, {which} leaks": other[metric] for metric in other if board.leaked
+        }
         bounded = {name: (found.value, *found.interval()) for name, found in figures.items()}
         if entry is not leader:
-            gap = entry.figures["accuracy"] - leader.figures["accuracy"]
-            bounded["Accuracy less the leader's"] = (gap.value, *gap.gap_interval())
+            gap = entry.figures[board.metric] - leader.figures[board.metric]
+            bounded[f"{METRICS[board.metric].heading} less the leader's"] = (gap.value, *gap.gap_interval())
         rows += [
             {"Model": flagged(entry), "Figure": name, "Runs": len(entry.runs)}
             | dict(zip(("Value", "Low", "High"), map(percent, bounds), strict=True))
@@ -160,24 +156,25 @@ def cost(board: Leaderboard) -> Iterator[Block]:
     entries = [entry for entry in board.ranked if entry.runs[0].files.folder and not entry.is_baseline]
     if not entries:
         return
-    names, accuracy = [flagged(e) for e in entries], [100 * e.figures["accuracy"].value for e in entries]
+    heading = METRICS[board.metric].heading
+    names, figures = [flagged(e) for e in entries], [100 * e.figures[board.metric].value for e in entries]
     spent = {
         "Seconds to train": [fmean(run.card.train_seconds for run in e.runs) for e in entries],
         "Seconds to predict 1,000 rows": [
             fmean(1000 * run.seconds / len(run.test.truth) for run in e.runs) for e in entries
         ],
     }
-    name, title = f"{stem(board)}-cost", f"Accuracy against cost: {board.title}"
+    name, title = f"{stem(board)}-cost", f"{heading} against cost: {board.title}"
     caveat = "With the time to parse or embed the rows, though models share that work. Loading is left out."
     yield Figure(
         name,
         title,
-        partial(plots.costs, names=[plots.label_of(e) for e in entries], accuracy=accuracy, spent=spent),
-        f"Blue marks a model that costs less than every more accurate one. {caveat}",
+        partial(plots.costs, names=[plots.label_of(e) for e in entries], figures=figures, spent=spent),
+        f"Blue marks a model that costs less than every better one. {caveat}",
         (7.5, 0.9 + 0.25 * len(entries)),
     )
-    rows = pl.DataFrame({"Model": names, "Accuracy": accuracy, **spent})
-    yield Table(name, f"Costs: {board.title}", rows, caveat, {"Accuracy": ".1f"}, digits=3, folded=True)
+    rows = pl.DataFrame({"Model": names, heading: figures, **spent})
+    yield Table(name, f"Costs: {board.title}", rows, caveat, {heading: ".1f"}, digits=3, folded=True)
 
 
 def _cell(board: Leaderboard, model: str) -> str | None:
@@ -185,7 +182,7 @@ def _cell(board: Leaderboard, model: str) -> str | None:
         return "missing" if model in board.missing else None
     entry = board.entries[model]
     level = len(board.entries) > 1 and model not in board.ranking.behind
-    spread = "" if entry.spread is None else f" ±{100 * entry.spread:.1f}"
+    spread = "" if (deviation := entry.spread(board.metric)) is None else f" ±{100 * deviation:.1f}"
     marks = "*" * level + "†" * bool(entry.collapsed) + "‡" * bool(entry.missing)
     return f"{100 * entry.figures['accuracy'].value:.1f}{spread} {marks}".strip()
 
@@ -193,12 +190,20 @@ def _cell(board: Leaderboard, model: str) -> str | None:
 def grid(boards: list[Leaderboard]) -> Table:
     """Models by leaderboards."""
     models = list(dict.fromkeys(model for board in boards for model in board.expected))
-    cells = {board.title: [_cell(board, model) for model in models] for board in boards}
+    names = {board: METRICS[board.metric].name for board in boards if board.entries}
+    mixed = len(set(names.values())) > 1
+    name = "figure" if mixed else next(iter(names.values()), "accuracy")
+    cells = {
+        board.title + (f" ({names[board]})" if mixed and board in names else ""): [
+            _cell(board, model) for model in models
+        ]
+        for board in boards
+    }
     used = "".join(filter(None, (cell for column in cells.values() for cell in column)))
     marks = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used]
-    key = " ".join(["Mean test accuracy, in per cent.", *marks])
+    key = " ".join([f"Mean test {name}, in per cent.", *marks])
     rows = pl.DataFrame({"Model:" if "Model" in cells else "Model": models, **cells})
-    return Table("results", "Accuracy of each model on each task", rows.cast(pl.String), key)
+    return Table("results", f"The {name} of each model on each task", rows.cast(pl.String), key)
 
 
 def methods(boards: list[Leaderboard]) -> list[tuple[str, str]]:
@@ -214,7 +219,12 @@ def transfer(boards: list[Leaderboard], choices: Mapping[str, Choice | None]) ->
         if task in involved and choice:
             name = choice.entry.name
             entries = {c.tested.name: c.entries.get(name) for c in boards if c.trained.name == task}
-            cells = {f"→ {test}": e and percent(e.figures["accuracy"].value) for test, e in entries.items()}
+            cells = {
+                f"→ {test}": percent(e.figures[choice.metric].value)
+                if e and choice.metric in e.figures
+                else None
+                for test, e in entries.items()
+            }
             said = [
                 f"{test}: {flags(e) if e else 'missing'}" for test, e in entries.items() if not e or flags(e)
             ]
@@ -226,7 +236,7 @@ def transfer(boards: list[Leaderboard], choices: Mapping[str, Choice | None]) ->
             "transfer",
             "Transfer: trained on one task, tested on another",
             frame.select("Trained on", "Model", *tests, *({"Flags"} & set(frame.columns))),
-            "Accuracy in per cent of each training task's recommended model. The others are above.",
+            "Each training task's recommended model, on that task's metric, in per cent. The others are above.",
             digits=1,
             shaded=tests,
         )

@@ -14,10 +14,12 @@ from scipy.spatial.distance import squareform
 
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.evaluation.optimism import Optimism
-from outdomain.classifiers.report.verdicts import flagged
+from outdomain.classifiers.report.phrases import flagged
 from outdomain.report.parts import BLUE, GREEN, GREY, ORANGE
+from outdomain.stats.metrics import METRICS
 
 FEW_CLASSES, MOST_CLASSES = 12, 80
+_AXIS = "%, with its 95% interval"
 
 
 def clipped(text: str, most: int) -> str:
@@ -38,12 +40,12 @@ def _ranges(axes: Axes, rows: Mapping[float, tuple[float, float, float]], colour
         axes.plot(middle, list(rows), "o", color=colour, markersize=5.5, label=label, clip_on=False)
 
 
-def _finish_rows(canvas: Canvas, axes: Axes, names: Sequence[str]) -> None:
+def finish_rows(canvas: Canvas, axes: Axes, names: Sequence[str], label: str) -> None:
     axes.set_yticks(range(len(names)), names)
-    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
     low, high = axes.get_xlim()
     axes.set_xlim(max(low, -0.5), min(high, 100.5))
-    axes.set_xlabel("Accuracy, %, with its 95% interval")
+    axes.set_xlabel(label)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
@@ -54,11 +56,12 @@ def intervals(canvas: Canvas, board: Leaderboard) -> None:
     axes, entries = canvas.subplots(), board.ranked
     level = {board.ranking.leader, *board.ranking.level}
     for is_level, colour, label in ((True, BLUE, "Leader, or within noise of it"), (False, GREY, "Behind")):
-        chosen = {y: e.figures["accuracy"] for y, e in enumerate(entries) if (e.name in level) == is_level}
+        chosen = {y: e.figures[board.metric] for y, e in enumerate(entries) if (e.name in level) == is_level}
         _ranges(axes, {y: (found.value, *found.interval()) for y, found in chosen.items()}, colour, label)
     other = [e.with_leaks if board.transfer and board.leaked else e.without_leaks for e in entries]
-    leaks = {y: figures["accuracy"].value for y, figures in enumerate(other) if figures}
-    papers = {y: board.published[e.name] for y, e in enumerate(entries) if e.name in board.published}
+    leaks = {y: figures[board.metric].value for y, figures in enumerate(other) if figures}
+    published = board.published if board.metric == "accuracy" else {}
+    papers = {y: published[e.name] for y, e in enumerate(entries) if e.name in published}
     for marks, shape, colour, label in (
         (leaks, "|", GREEN, "With leaked rows" if board.transfer else "Without leaked rows"),
         (papers, "D", ORANGE, "Paper"),
@@ -78,7 +81,9 @@ def intervals(canvas: Canvas, board: Leaderboard) -> None:
     axes.axvline(
         100 * board.baseline.value, color="black", linewidth=0.8, linestyle=":", label="Majority class"
     )
-    _finish_rows(canvas, axes, [label_of(entry) for entry in entries])
+    finish_rows(
+        canvas, axes, [label_of(entry) for entry in entries], f"{METRICS[board.metric].heading}, {_AXIS}"
+    )
 
 
 def optimism(canvas: Canvas, found: Mapping[str, Optimism]) -> None:
@@ -89,14 +94,14 @@ def optimism(canvas: Canvas, found: Mapping[str, Optimism]) -> None:
         (0.13, BLUE, "Honest split", [gap.honest for gap in gaps]),
     ):
         _ranges(axes, {y + shift: (f.value, f.low, f.high) for y, f in enumerate(figures)}, colour, label)
-    _finish_rows(canvas, axes, list(found))
+    finish_rows(canvas, axes, list(found), f"Accuracy, {_AXIS}")
 
 
 def costs(
-    canvas: Canvas, names: Sequence[str], accuracy: Sequence[float], spent: Mapping[str, Sequence[float]]
+    canvas: Canvas, names: Sequence[str], figures: Sequence[float], spent: Mapping[str, Sequence[float]]
 ) -> None:
     """A panel for each kind of cost. Models are rows, best first, so that no two labels can collide."""
-    labels = [f"{name}, {share:.1f}%" for name, share in zip(names, accuracy, strict=True)]
+    labels = [f"{name}, {share:.1f}%" for name, share in zip(names, figures, strict=True)]
     for axes, (title, seconds) in zip(
         canvas.subplots(1, len(spent), sharey=True), spent.items(), strict=True
     ):

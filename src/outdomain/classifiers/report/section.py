@@ -6,7 +6,7 @@ from pathlib import Path
 from outdomain.classifiers.evaluation.choice import Choice, recommend
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard
 from outdomain.classifiers.evaluation.runs import TaskResults
-from outdomain.classifiers.report import audits, diagnostics, leaderboards
+from outdomain.classifiers.report import ageing, audits, diagnostics, leaderboards, positive, sources
 from outdomain.classifiers.report.verdicts import titled, verdicts
 from outdomain.report.parts import Block, Note, Section
 from outdomain.report.settings import Report
@@ -35,7 +35,14 @@ def _board(board: Leaderboard, choice: Choice | None, settings: Report, folder: 
         *diagnostics.classes(board, featured),
         *diagnostics.examples(board, featured, settings.examples if settings.text else 0),
     ]
-    parts: dict[str, Sequence[Block]] = {"Classes and mistakes": closer}
+    parts: dict[str, Sequence[Block]] = {}
+    if board.tested.has_groups and not board.transfer:
+        parts["Sources"] = [*sources.section(board, featured, choice.bias if choice else 0)]
+    if board.tested.settings.kind == "temporal" and not board.transfer:
+        parts["Time"] = [*ageing.section(board, featured)]
+    if "average_precision" in board.metrics:
+        parts["The class that matters"] = [*positive.section(board, featured)]
+    parts["Classes and mistakes"] = closer
     if not board.transfer:
         parts |= {
             "What the models go by": [*diagnostics.top_features(board)],

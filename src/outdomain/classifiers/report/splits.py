@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from outdomain.classifiers.evaluation.held_out import SEEN
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard
 from outdomain.classifiers.evaluation.runs import TaskResults
+from outdomain.classifiers.report import ageing
 from outdomain.report.parts import Note
 from outdomain.wording import counted, series
 
@@ -36,10 +36,13 @@ def _groups(task: TaskResults) -> str:
 
 def held_out(board: Leaderboard) -> Iterator[Note]:
     task = board.tested
+    is_dated = task.settings.kind == "temporal" and not board.transfer
+    if is_dated:
+        yield Note(ageing.held_out(board))
     if not task.has_groups:
         if board.transfer:
             yield Note(f"Trained on {board.trained.name} and tested on the test rows of {task.name}.")
-        else:
+        elif not is_dated:
             yield Note(
                 "Sources were not held out, since the task has no `group`: test rows "
                 f"{_DRAWN[task.settings.kind]}. A model may do worse on a new source."
@@ -51,7 +54,7 @@ def held_out(board: Leaderboard) -> Iterator[Note]:
     said = f"Tested on {share} {_groups(task)}" + (f" in {task.name}" if board.transfer else "")
     column = task.reading.group_column  # across tasks, only one column's values can be matched
     if not board.transfer or (column and column == board.trained.reading.group_column):
-        seen = _seen_in_training(board)
+        seen = len(board.seen_groups)
         said += f", {f'{seen:,} of them' if seen else 'none'} seen in training"
     if loose := tested.null_count():
         said += f", and on {counted(loose, 'row')} with no group"
@@ -61,12 +64,11 @@ def held_out(board: Leaderboard) -> Iterator[Note]:
         yield Note(f"The test rows are from {series(repr(name) for name in names)}.", quotes=True)
 
 
-def _seen_in_training(board: Leaderboard) -> int:
-    """The groups that some fold is both trained and tested on."""
-    seen: set[str] = set()
-    for fold, run in board.folds.items():
-        trained = board.trained.documents["group"].gather(board.trained.rows_where(fold, SEEN))
-        seen |= set(board.documents["group"].gather(run.test.rows).drop_nulls().unique()) & set(
-            trained.unique()
+def unused_sources(board: Leaderboard) -> Iterator[Note]:
+    if not board.transfer and (columns := board.tested.reading.likely_groups):
+        named, verb = series(f"`{column}`" for column in columns), "seem" + "s" * (len(columns) == 1)
+        yield Note(
+            f"The column{'s' * (len(columns) > 1)} {named} {verb} to name sources, which the config does not "
+            f"hold out. Set `group: {columns[0]}` to learn how a model does on a new one.",
+            "warning",
         )
-    return len(seen)

@@ -5,31 +5,17 @@ from math import comb
 from pathlib import Path
 
 from outdomain.classifiers.evaluation.choice import Choice
-from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
-from outdomain.classifiers.report.splits import held_out, kind_name, split_name
+from outdomain.classifiers.evaluation.leaderboard import Leaderboard
+from outdomain.classifiers.report import advice, ageing, sources
+from outdomain.classifiers.report.phrases import flagged, interval, mean_of, scored
+from outdomain.classifiers.report.splits import held_out, kind_name, split_name, unused_sources
 from outdomain.report.parts import Note
 from outdomain.stats.comparisons import detectable, units_needed
-from outdomain.stats.intervals import Estimate
-from outdomain.stats.metrics import value
 from outdomain.wording import counted, series
 
 _FEW_UNITS, _MANY_UNITS = 10, 100
 _FEW_KNOWN = 0.6
 _SMALL_GAP = 0.01
-
-
-def flags(entry: Entry) -> str:
-    """What must be said wherever the model's mean is shown."""
-    runs, said = len(entry.runs), []
-    if entry.collapsed:
-        said.append("collapsed" if runs == 1 else f"collapsed in {entry.collapsed} of {runs} runs")
-    if entry.missing:
-        said.append(f"{entry.missing} of {runs + entry.missing} runs missing")
-    return ", ".join(said)
-
-
-def flagged(entry: Entry) -> str:
-    return f"{entry.name} ({flags(entry)})" if flags(entry) else entry.name
 
 
 def titled(board: Leaderboard) -> str:
@@ -38,62 +24,31 @@ def titled(board: Leaderboard) -> str:
 
 
 def verdicts(board: Leaderboard, choice: Choice | None, folder: Path) -> list[Note]:
-    """The verdict, the model to use, and then whatever casts doubt on them."""
+    """What was held out, the model to use, how it carries over, its rivals, and whatever casts doubt."""
     if not board.entries:
         broken = [task.name for task in (board.trained, board.tested) if not task.ready]
         cause = f"'{broken[0]}' could not be read or split" if broken else "no model finished"
         return [Note(f"Missing: there is no result, because {cause}.", "warning")]
-    said = [*_standing(board), *_against_baseline(board), *_resolution(board)]
-    notes = [*held_out(board), Note(" ".join(said))]
-    if choice and choice.run.files.folder and not board.transfer:
-        saved = choice.run.files.folder
-        place = saved.relative_to(folder.parent) if saved.is_relative_to(folder.parent) else saved
-        notes.append(Note(" ".join(_recommendation(board, choice, place))))
+    notes, standing = [*held_out(board), *unused_sources(board)], [*advice.judged_by(board)]
+    if choice and not board.transfer:
+        notes += [
+            *sources.failure(board, choice),
+            Note(" ".join(advice.recommendation(board, choice, folder))),
+        ]
+        notes += sources.next_source(board, choice) if board.tested.has_groups else []
+    if not board.transfer and (probe := board.trained.probe):
+        said = [*sources.loss(probe), *ageing.ageing(probe), *sources.labelling(probe)]
+        notes += [Note(" ".join(said))] if said else []
+    standing += [*_standing(board), *_against_baseline(board), *_resolution(board)]
     doubts = [*_missing(board), *_leaks(board), *_optimism(board), *_doubts(board)]
-    return notes + [Note(doubt, "warning") for doubt in doubts]
-
-
-def _interval(figure: Estimate) -> str:
-    low, high = figure.interval()
-    return f"95% interval {100 * low:.1f} to {100 * high:.1f}"
-
-
-def _mean_of(board: Leaderboard, entry: Entry) -> str:
-    """What a model's figure is a mean over, if it is one."""
-    folds, seeds = (len({getattr(run, name) for run in entry.scored}) for name in ("fold", "seed"))
-    counts = {"fold" if board.trained.settings.folds else "draw": folds, "seed": seeds}
-    over = series(counted(count, noun) for noun, count in counts.items() if count > 1)
-    return over and f", as a mean over {over}"
-
-
-def _recommendation(board: Leaderboard, choice: Choice, place: Path) -> Iterator[str]:
-    entry = choice.entry
-    yield (
-        f"Recommended, by development rows: {flagged(entry)}, with {entry.dev_accuracy:.1%} there and "
-        f"{entry.figures['accuracy'].value:.1%} on test rows{_mean_of(board, entry)}."
-    )
-    if choice.nested:
-        yield (
-            f"Folds differ on which is best. Choosing in each by its own development rows gives "
-            f"{choice.nested.value:.1%} ({_interval(choice.nested)}): expect that, since the choice cannot "
-            "flatter it."
-        )
-    if len(entry.runs) == 1:
-        yield f"It is saved in {place}."
-    else:
-        test = choice.run.test
-        yield (
-            f"One of its {len(entry.runs)} runs, with {value(test, 'accuracy'):.1%} on its own "
-            f"{counted(len(test.rows), 'test row')}, is saved in {place}."
-        )
+    return [*notes, Note(" ".join(standing)), *(Note(doubt, "warning") for doubt in doubts)]
 
 
 def _standing(board: Leaderboard) -> Iterator[str]:
     ranking, leader = board.ranking, board.ranked[0]
-    accuracy = leader.figures["accuracy"]
+    own = leader.figures[board.metric]
     verb = "leads with" if len(ranking.order) > 1 else "has"
-    figure = f"{accuracy.value:.1%} accuracy ({_interval(accuracy)}){_mean_of(board, leader)}"
-    yield f"{flagged(leader)} {verb} {figure}."
+    yield f"{flagged(leader)} {verb} {scored(own.value, board.metric)} ({interval(own)}){mean_of(board, leader)}."
     if ranking.level:
         ahead = f", but is ahead of {series(ranking.behind)}" if ranking.behind else ""
         yield f"It cannot be told from {series(ranking.level, 20)}{ahead}."
@@ -107,7 +62,7 @@ def _standing(board: Leaderboard) -> Iterator[str]:
 
 def _unbalanced(board: Leaderboard) -> bool:
     leader = board.ranked[0].figures
-    return leader["accuracy"].value - leader["balanced_accuracy"].value > 0.05
+    return board.metric == "accuracy" and leader["accuracy"].value - leader["balanced_accuracy"].value > 0.05
 
 
 def _against_baseline(board: Leaderboard) -> Iterator[str]:
@@ -116,13 +71,15 @@ def _against_baseline(board: Leaderboard) -> Iterator[str]:
     if failing and len(failing) == learners:
         yield f"No model is shown to beat {baseline}."
     elif failing:
-        accuracy = {e.name: e.figures["accuracy"].value for e in board.ranked if not e.is_baseline}
-        outranks = accuracy[failing[0]] > min(accuracy[name] for name in accuracy if name not in failing)
+        figures = {name: own.value for name, own in board.learners.items()}
+        outranks = figures[failing[0]] > min(figures[name] for name in figures if name not in failing)
         over = "sources" if board.tested.has_groups else "test rows"
         why = f" The gain of {failing[0]} varies too much over {over} or seeds." * outranks
         yield f"Not shown to beat {baseline}: {series(failing, 20)}.{why}"
-    elif learners:
+    elif learners and not board.no_better_than_guessing:
         yield f"{'Every trained model' if learners > 1 else 'It'} beats {baseline}."
+    if guessing := board.no_better_than_guessing:
+        yield f"Not shown to beat a guess that ignores the text: {series(guessing, 20)}."
 
 
 def _resolution(board: Leaderboard) -> Iterator[str]:
@@ -188,10 +145,10 @@ def _leaks(board: Leaderboard) -> Iterator[str]:
         leader = board.ranked[0]
         yield (
             f"{board.leaked:,} of {board.test_rows:,} test rows{over} {verb} a twin in training. Such rows "
-            f"are not scored; with them, {flagged(leader)} has {leader.with_leaks['accuracy'].value:.1%}."
+            f"are not scored; with them, {flagged(leader)} has {leader.with_leaks[board.metric].value:.1%}."
         )
     elif board.leaked and (leader := board.ranked[0]).without_leaks:
-        clean = {e.name: e.without_leaks["accuracy"].value for e in board.ranked if e.without_leaks}
+        clean = {e.name: e.without_leaks[board.metric].value for e in board.ranked if e.without_leaks}
         best = board.entries[max(clean, key=clean.__getitem__)]
         other = "" if best is leader else f", and {flagged(best)} is first with {clean[best.name]:.1%}"
         yield (
@@ -208,14 +165,15 @@ def _optimism(board: Leaderboard) -> Iterator[str]:
     def beside_shuffled(kind: str) -> str:
         figures = found.gaps[kind]["accuracy"]
         return (
-            f"a cheap model has {figures.honest.value:.1%} under the {kind_name(task, kind)} split, and "
+            f"a cheap model has {figures.honest.value:.1%} accuracy under the {kind_name(task, kind)} split, and "
             f"{figures.shuffled.value:.1%} with as many rows shuffled."
         )
 
     gap = found.gaps[found.honest]["accuracy"].gap if found.honest else None
     # A few groups seldom make a gap clear, so there a large one that is nearly clear is mentioned too.
     nearly = gap and task.has_groups and gap.value > max(0.05, -2 * gap.low)
-    if gap and gap.value > _SMALL_GAP and (gap.low > 0 or nearly):
+    is_said = task.probe and task.probe.loss  # as the loss on unseen sources
+    if gap and not is_said and gap.value > _SMALL_GAP and (gap.low > 0 or nearly):
         is_shuffled = task.settings.kind == "shuffled"
         verb = "may look" if gap.low <= 0 else "looks" if is_shuffled else "would look"
         opening = f"{'This' if is_shuffled else 'A'} shuffled split {verb}"

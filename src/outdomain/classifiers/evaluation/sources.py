@@ -1,0 +1,74 @@
+"""Figures by source, and what they say of a new one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from outdomain.classifiers import schemas
+from outdomain.classifiers.evaluation.choice import Choice
+from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
+from outdomain.stats.metrics import Metric, by_set
+from outdomain.stats.ranges import new_source_range
+
+LEAST_ROWS = 20  # a smaller source's figure is mostly noise
+_LEAST_GAIN = 0.05
+_LEAST_KEPT = 1 / 3
+
+
+def by_source(board: Leaderboard, entry: Entry, metric: Metric) -> pl.DataFrame:
+    """Each tested source's `group`, `value` and `n`: a mean over seeds, and null with no denominator."""
+    names, source = board.sources
+    rows = np.unique(np.concatenate([run.rows for run in entry.by_seed]))
+    values = [by_set(run, metric, source[run.rows], len(names) + 1)[:-1] for run in entry.by_seed]
+    mean = pl.DataFrame(np.array(values), orient="col").fill_nan(None).mean_horizontal()
+    sizes = np.bincount(source[rows], minlength=len(names) + 1)[:-1]
+    return pl.DataFrame({"group": names, "value": mean, "n": sizes}).filter(pl.col("n") > 0)
+
+
+def groups_table(boards: list[Leaderboard]) -> pl.DataFrame:
+    tables = [
+        by_source(board, entry, metric)
+        .drop_nulls("value")
+        .with_columns(task=pl.lit(board.trained.name), model=pl.lit(entry.name), metric=pl.lit(metric))
+        .select(schemas.GROUPS.names())
+        .cast(schemas.GROUPS)
+        for board in boards
+        if board.entries and board.tested.has_groups and not board.transfer
+        for entry in board.ranked
+        for metric in board.metrics
+    ]
+    return pl.concat([pl.DataFrame(schema=schemas.GROUPS), *tables])
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How one model's figure varies over sources."""
+
+    metric: Metric
+    sources: pl.DataFrame  # as in `by_source`, worst first: those that are large enough to have a figure
+    unseen: int  # how many of them its training never saw
+    range: tuple[float, float] | None  # for one new source, from those
+
+
+def spread(board: Leaderboard, entry: Entry, bias: float = 0) -> Spread:
+    """`bias` is that of having chosen this model."""
+    # Where most sources have one label, as pages do, a metric over classes says nothing of one of them.
+    mixed = board.test_documents.group_by("group").agg(pl.col("label").n_unique() > 1)["label"].to_numpy()
+    metric = board.metric if mixed.mean() > 0.5 else "accuracy"
+    large = by_source(board, entry, metric).drop_nulls("value").filter(pl.col("n") >= LEAST_ROWS)
+    unseen = large.filter(~pl.col("group").is_in(board.seen_groups))
+    found = None
+    if len(unseen) > 1:
+        found = new_source_range((unseen["value"].to_numpy() - bias).clip(0), unseen["n"].to_numpy())
+    return Spread(metric, large.sort("value", "group"), len(unseen), found)
+
+
+def fails_to_carry_over(board: Leaderboard, choice: Choice) -> bool:
+    """Whether the text can be learned, yet on unseen sources little of the gain over guessing is left."""
+    if not board.trained.probe or not (loss := board.trained.probe.loss) or not board.learners:
+        return False
+    chance = board.chance(choice.entry)
+    gain = loss.seen.value - chance
+    is_lost = loss.gap.value > _LEAST_GAIN and loss.seen.low > chance and gain > _LEAST_GAIN
+    return is_lost and choice.expected.value - chance < _LEAST_KEPT * gain

@@ -1,0 +1,59 @@
+"""The head of a verdict: which model to use, and what to expect of it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from outdomain.classifiers.evaluation.choice import Choice
+from outdomain.classifiers.evaluation.leaderboard import Leaderboard
+from outdomain.classifiers.report.phrases import between, flagged, interval, mean_of, scored
+from outdomain.stats.metrics import METRICS, value
+from outdomain.wording import counted, series
+
+_NOTICEABLE = 0.0005
+
+
+def recommendation(board: Leaderboard, choice: Choice, results: Path) -> Iterator[str]:
+    def place(folder: Path) -> Path:
+        return folder.relative_to(results.parent) if folder.is_relative_to(results.parent) else folder
+
+    entry, final, settings = choice.entry, board.trained.files.final, board.trained.settings
+    best = f"the best {'over all folds' if choice.by_test else 'on development rows'}"
+    name = flagged(entry) + f", {best}" * (len(board.entries) > 1)
+    yield f"Use {place(final)}/, trained on every row: it is {name}." if final else f"Recommended: {name}."
+    new = board.tested.has_groups and not board.seen_groups
+    rows = "later rows" if settings.kind == "temporal" else "held-out rows"
+    where = ("later, " * (settings.kind == "temporal") + "unseen sources") if new else rows
+    yield (
+        f"Expect {scored(choice.expected.value, choice.metric)} on {where} ({interval(choice.expected)})"
+        f"{mean_of(board, entry)}."
+    )
+    if choice.bias >= _NOTICEABLE:
+        own = entry.figures[choice.metric].value
+        yield f"It scored {own:.1%}, of which {100 * choice.bias:.1f} points are the luck of being the best."
+    if others := [m for m in board.metrics if METRICS[m].of_positive and m != choice.metric]:
+        figures = series(
+            f"{scored(entry.figures[m].value, m)} ({between(*entry.figures[m].interval())})" for m in others
+        )
+        yield f"For {board.objective.positive!r} it has {figures}."
+    if not final and (saved := choice.run.files.folder):
+        test, subject = choice.run.test, "It"
+        if len(entry.runs) > 1:
+            own_rows = f"{value(test, choice.metric):.1%} on its own {counted(len(test.rows), 'test row')}"
+            subject = f"One of its {len(entry.runs)} runs, with {own_rows},"
+        yield f"{subject} is saved in {place(saved)}."
+
+
+def judged_by(board: Leaderboard) -> Iterator[str]:
+    """Why this metric, unless the config names it."""
+    goal, labels = board.objective, board.trained.documents["label"]
+    name = METRICS[board.metric].name + f" for {goal.positive!r}" * METRICS[board.metric].of_positive
+    if board.metric != goal.metric:
+        yield f"No test row is {goal.positive!r}, so models are ranked by {name}."
+    elif goal.chosen and not board.transfer:
+        sizes = labels.value_counts(normalize=True, name="share")["share"].to_numpy()
+        why = "the classes are about even"
+        if METRICS[board.metric].of_positive:
+            why = f"it has {(labels == goal.positive).to_numpy().mean():.1%} of the rows"
+        elif board.metric != "accuracy":
+            why = f"the classes have from {sizes.min():.1%} to {sizes.max():.1%} of the rows"
+        yield f"The metric is {name}, chosen from the class balance: {why}. `metric` sets another."
