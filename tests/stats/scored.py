@@ -1,4 +1,4 @@
-"""Studies whose models give scores, for the metrics of one class, a new source's range and the choice of model.
+"""Studies with scores, for the metrics of one class, a new source's range and the choice of model.
 
 python tests/stats/scored.py [TRIALS [SEED]]    prints their tables in docs/statistics.md
 """
@@ -98,7 +98,7 @@ class World:
         return np.mean(found, axis=0)
 
     def choices(self, trials, seed=0):
-        """The mean error of the chosen model's own accuracy and of the quoted one, and the latter's coverage."""
+        """The mean error of the chosen model's own accuracy and of the quoted one, and its coverage."""
         random, values, found = np.random.default_rng(seed), [], []
         for _ in range(trials):
             units, study = self.study(random)

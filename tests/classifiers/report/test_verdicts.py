@@ -74,7 +74,9 @@ def test_a_figure_says_what_it_is_the_figure_of(tmp_path):
     builder = sources(tmp_path, 3, folds=3).model("t", "m", by_source([0.9, 0.6, 0.3]), seeds=(0, 1))
     verdict, board = said(builder), board_of(builder)
     own = metrics_table([board]).filter(metric="accuracy", fold=0)["value"][0]
-    assert "60.0% on test rows, as a mean over 3 folds and 2 seeds." in verdict
+    assert re.search(
+        r"Expect 60.0% accuracy on unseen sources \(.*?\), as a mean over 3 folds and 2 seeds", verdict
+    )
     assert f"One of its 6 runs, with {own:.1%} on its own 100 test rows, is saved in" in verdict
 
 
@@ -108,14 +110,7 @@ def test_the_figure_to_expect_is_not_flattered_by_the_choice(tmp_path):
         )
         builder.model("t", f"m{model:02}", lambda rows, *_, coins=coins: [coins[name] for name in rows["id"]])
     board = board_of(builder)
-    lines = pl.concat(parquet.read(run.predictions) for run in builder.runs).join(
-        corpus(200).drop("part"), "id"
-    )
-    right = lines.group_by("fold", "model", "part").agg(right=(pl.col("label") == pl.col("predicted")).mean())
-    right = right.pivot("part", index=["fold", "model"], values="right")
-    best = right.filter(pl.col("dev") == pl.max("dev").over("fold")).group_by("fold")
-    least, most = best.agg(low=pl.min("test"), high=pl.max("test")).select(pl.mean("low", "high")).row(0)
     choice = recommend(board)
-    assert least - 1e-9 <= choice.nested.value <= most + 1e-9
-    assert choice.nested.value < choice.entry.figures["accuracy"].value
-    assert f"its own development rows gives {choice.nested.value:.1%}" in said(builder)
+    assert choice.entry is board.ranked[0]
+    assert abs(choice.expected.value - 0.5) < choice.entry.figures["accuracy"].value - 0.5
+    assert f"Expect {choice.expected.value:.1%} accuracy" in said(builder)

@@ -13,7 +13,12 @@ def classifier_study(_):
     """The arguments of a `Study`. Its runs are a mapping, whose order is no reason to run again."""
 
     def task_files(name, task):
-        made_by = {"split": rules.split, "audit": rules.audit, "optimism": rules.optimism, "probe": rules.probe}
+        made_by = {
+            "split": rules.split,
+            "audit": rules.audit,
+            "optimism": rules.optimism,
+            "probe": rules.probe,
+        }
         return {key: at(rule, task=name) for key, rule in made_by.items()} | {
             "documents": documents(name),
             "settings": NAMES.splits[name],

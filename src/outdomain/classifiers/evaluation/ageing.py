@@ -1,4 +1,4 @@
-"""Under a split by time: a model's figure against its age, the time since the last row that it learned from."""
+"""A model's figure against its age: the time since the last row that it learned from."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The tables that programs read: each run's metrics, the leaderboards, each source's figures and every prediction."""
+"""The tables that programs read: the figures of each run, model and source, and every prediction."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

@@ -153,12 +153,12 @@ class _Trials:
     def loss(self, fold: np.ndarray) -> Loss:
         """Each third of a fold's test rows is tested in turn, with the other two among the training rows."""
         turn, found = self.random.integers(_TURNS, size=self.family.max() + 1)[self.family], []
-        for (train, test), (every, _), unseen in zip(self.sides, self.whole, self.unseen, strict=True):
+        for (train, test), (every, _), apart in zip(self.sides, self.whole, self.unseen, strict=True):
             tested = self.random.permutation(test)[: self.model.most_tested // len(self.sides)]
             for each in np.unique(turn[tested]):
                 mixed = self.model.sample(np.r_[every, test[turn[test] != each]], len(train), self.random)
                 rows = tested[turn[tested] == each]
-                found.append((rows, self.model.fit(mixed)(rows), unseen(rows)))
+                found.append((rows, self.model.fit(mixed)(rows), apart(rows)))
         rows, *margins = map(np.concatenate, zip(*found, strict=True))
         seen, unseen = (self._figure(rows, each, fold) for each in margins)
         return Loss(
@@ -187,7 +187,7 @@ class _Trials:
         held: dict[int, tuple[int, np.ndarray]] = {}
         for side, (_, test) in enumerate(self.sides):
             for source in np.flatnonzero(np.bincount(self.source[test]) >= LABELLED[0] + LEAST_TESTED):
-                held[source] = side, test
+                held[int(source)] = side, test
         sizes = np.bincount(self.source).clip(max=LABELLED[-1] + LEAST_TESTED)
         largest = sorted(self.random.permutation(list(held)), key=lambda source: -sizes[source])
         found: dict[int, list[tuple[np.ndarray, ...]]] = {count: [] for count in LABELLED}

@@ -83,8 +83,8 @@ def section(board: Leaderboard, featured: Entry) -> Iterator[Block]:
     if probe and probe.ageing and probe.metric == board.metric:
         panels["A cheap model from each cut, on the latest rows"] = probe.ageing.figures
         caption += (
-            " On the left, older models meet other rows. On the right only the age differs: TF-IDF with a linear "
-            f"SVM learns from the {counted(probe.ageing.trained, 'row')} before each cut."
+            " On the left, older models meet other rows. On the right only the age differs: TF-IDF with a "
+            f"linear SVM learns from the {counted(probe.ageing.trained, 'row')} before each cut."
         )
     if panels := {title: points for title, points in panels.items() if points}:
         name, title = f"{stem(board)}-age", f"{heading} against the model's age: {board.title}"

@@ -39,9 +39,9 @@ def leaderboard(board: Leaderboard) -> Iterator[Block]:
         f"{name}-leaderboard",
         f"Leaderboard: {board.title}",
         table_of(rows),
-        f"In per cent, as means over runs. Low and high bound the 95% interval of {metric.name}, and Dev is its "
-        "figure on development rows. p is that of a paired test against the leader, with Holm's correction for "
-        "all pairs of models.",
+        f"In per cent, as means over runs. Low and high bound the 95% interval of {metric.name}, and Dev "
+        "is its figure on development rows. p is that of a paired test against the leader, with Holm's "
+        "correction for all pairs of models.",
         {"p": P_VALUE},
         digits=1,
     )
@@ -236,7 +236,7 @@ def transfer(boards: list[Leaderboard], choices: Mapping[str, Choice | None]) ->
             "transfer",
             "Transfer: trained on one task, tested on another",
             frame.select("Trained on", "Model", *tests, *({"Flags"} & set(frame.columns))),
-            "Each training task's recommended model, on that task's metric, in per cent. The others are above.",
+            "Each training task's recommended model, on its metric, in per cent. The others are above.",
             digits=1,
             shaded=tests,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure as Canvas
@@ -39,7 +40,7 @@ def _draw(canvas: Canvas, entries: list[Entry], share: float) -> None:
     axes = canvas.subplots()
     for entry, colour in zip(entries, _COLOURS, strict=False):
         first = entry is entries[0]
-        style = {"color": colour, "zorder": 3 + first, "clip_on": False}
+        style: dict[str, Any] = {"color": colour, "zorder": 3 + first, "clip_on": False}
         label = f"{plots.label_of(entry)}, {100 * entry.figures['average_precision'].value:.1f}"
         axes.plot(
             100 * _RECALLS, 100 * curve(entry.scored), linewidth=2 if first else 1, label=label, **style

@@ -36,9 +36,9 @@ def failure(board: Leaderboard, choice: Choice) -> Iterator[Note]:
         )
         own = choice.expected if best is choice.entry else best.figures[board.metric]
         yield Note(
-            f"The models do not carry over to unseen sources. There the best has {scored(own.value, board.metric)}"
-            f", and a guess that ignores the text has {board.chance(best):.1%}. Label rows of a new source "
-            "before you use a model on it.",
+            "The models do not carry over to unseen sources. There the best has "
+            f"{scored(own.value, board.metric)}, and a guess that ignores the text has "
+            f"{board.chance(best):.1%}. Label rows of a new source before you use a model on it.",
             "warning",
         )
 
@@ -59,7 +59,8 @@ def next_source(board: Leaderboard, choice: Choice) -> Iterator[Note]:
         worst, best = found.sources.row(0), found.sources.row(-1)
         names = [repr(plots.clipped(row[0], 60)) for row in (worst, best)]
         yield Note(
-            f"The worst source is {names[0]}, with {worst[1]:.1%}; the best is {names[1]}, with {best[1]:.1%}.",
+            f"The worst source is {names[0]}, with {worst[1]:.1%}; "
+            f"the best is {names[1]}, with {best[1]:.1%}.",
             quotes=True,
         )
 
@@ -68,15 +69,16 @@ def loss(probe: Probe) -> Iterator[str]:
     if not (found := probe.loss):
         return
     gap = f"a loss of {100 * found.gap.value:.1f} points ({interval(found.gap)})"
+    gap = gap if found.gap.value > 0 else "it loses nothing"
     yield (
-        f"On the same rows, {CHEAP} has {scored(found.seen.value, probe.metric)} if it has seen their sources "
-        f"and {found.unseen.value:.1%} if not: {gap if found.gap.value > 0 else 'it loses nothing'}."
+        f"On the same rows, {CHEAP} has {scored(found.seen.value, probe.metric)} if it has seen their "
+        f"sources and {found.unseen.value:.1%} if not: {gap}."
     )
     if (part := found.from_shares) is not None and found.gap.value > max(_SMALL_LOSS, -2 * found.gap.low):
         if part >= _MOSTLY:
             yield f"The loss comes mostly from other class shares (about {round(part, 1):.0%} of it)."
         elif part <= 1 - _MOSTLY:
-            yield f"The loss comes mostly from other text (about {round(1 - part, 1):.0%} of it), not class shares."
+            yield f"The loss comes mostly from other text (about {round(1 - part, 1):.0%} of it)."
         else:
             yield "The loss comes about as much from other class shares as from other text."
 
@@ -118,7 +120,8 @@ def section(board: Leaderboard, featured: Entry, bias: float) -> Iterator[Block]
             name,
             f"{heading} of {flagged(featured)} on each source: {board.title}",
             partial(_draw, found=found, mean=featured.figures[found.metric].value),
-            f"Sources with {LEAST_ROWS} test rows or more{', and their numbers of rows' * (count <= _MOST_DRAWN)}.",
+            f"Sources with {LEAST_ROWS} test rows or more."
+            + " Their rows are in brackets." * (count <= _MOST_DRAWN),
             (7.5, 1.3 + 0.22 * count if count <= _MOST_DRAWN else 3.5),
             quotes=True,
         )
@@ -152,8 +155,8 @@ def section(board: Leaderboard, featured: Entry, bias: float) -> Iterator[Block]
 
 def _probed(board: Leaderboard, probe: Probe) -> Iterator[Table]:
     about = (
-        f"{METRICS[probe.metric].heading} in per cent, with 95% intervals, of {CHEAP} that is trained on about "
-        f"{counted(probe.trained, 'row')}."
+        f"{METRICS[probe.metric].heading} in per cent, with 95% intervals, of {CHEAP} that is trained "
+        f"on about {counted(probe.trained, 'row')}."
     )
     if found := probe.loss:
         figures = {"Seen sources": found.seen, "Unseen sources": found.unseen, "Loss": found.gap}
@@ -172,8 +175,8 @@ def _probed(board: Leaderboard, probe: Probe) -> Iterator[Table]:
                 {"Figure": f"Loss from {n}", "Value": percent(p * found.gap.value)} for n, p in parts.items()
             ]
         caption = (
-            f"{about} Both figures are of the same test rows. The loss from other text is what is left once both "
-            "models are told each source's class shares."
+            f"{about} Both figures are of the same test rows. The loss from other text is what is left "
+            "once both models are told each source's class shares."
         )
         title = f"Seen and unseen sources: {board.title}"
         yield Table(f"{stem(board)}-seen", title, table_of(rows), caption, digits=1)

@@ -48,7 +48,8 @@ def _standing(board: Leaderboard) -> Iterator[str]:
     ranking, leader = board.ranking, board.ranked[0]
     own = leader.figures[board.metric]
     verb = "leads with" if len(ranking.order) > 1 else "has"
-    yield f"{flagged(leader)} {verb} {scored(own.value, board.metric)} ({interval(own)}){mean_of(board, leader)}."
+    figure = f"{scored(own.value, board.metric)} ({interval(own)}){mean_of(board, leader)}"
+    yield f"{flagged(leader)} {verb} {figure}."
     if ranking.level:
         ahead = f", but is ahead of {series(ranking.behind)}" if ranking.behind else ""
         yield f"It cannot be told from {series(ranking.level, 20)}{ahead}."
@@ -165,8 +166,8 @@ def _optimism(board: Leaderboard) -> Iterator[str]:
     def beside_shuffled(kind: str) -> str:
         figures = found.gaps[kind]["accuracy"]
         return (
-            f"a cheap model has {figures.honest.value:.1%} accuracy under the {kind_name(task, kind)} split, and "
-            f"{figures.shuffled.value:.1%} with as many rows shuffled."
+            f"a cheap model has {figures.honest.value:.1%} accuracy under the {kind_name(task, kind)} "
+            f"split, and {figures.shuffled.value:.1%} with as many rows shuffled."
         )
 
     gap = found.gaps[found.honest]["accuracy"].gap if found.honest else None
