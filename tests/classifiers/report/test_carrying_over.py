@@ -93,6 +93,7 @@ def test_a_useful_model_of_a_rare_class_beats_the_majority_and_is_recommended(tm
     ):
         assert expected in verdict
     leaders = parquet.read(tmp_path / "leaderboard.parquet")
+    assert f"bold {100 * leaders.filter(metric='f1')['value'][0]:.1f} *" in verdict
     assert set(leaders.drop_nulls("p")["metric"]) == {"f1"}
     assert leaders.filter(metric="accuracy").sort("value")["model"][0] == "bold"
 

@@ -23,8 +23,5 @@ def split_settings(wildcards):
     return {"split": NAMES.splits[wildcards.task], "corpus": NAMES.corpus_of[wildcards.task]}
 
 
-    return {"split": CONFIG.tasks[wildcards.task].splitting, "corpus": NAMES.corpus_of[wildcards.task]}
-
-
 def asked_objective(task):
     return {"metric": CONFIG.tasks[task].metric, "positive": CONFIG.tasks[task].positive}

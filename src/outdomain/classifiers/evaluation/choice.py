@@ -48,13 +48,13 @@ def by_development(board: Leaderboard) -> list[Entry]:
 
 
 def recommend(board: Leaderboard) -> Choice | None:
-    """The saved model that is best on the task's metric.
+    """The saved model that is best on the task's metric. The baseline counts only if it stands alone.
 
     One test set must stay out of the choice, or no figure would be left to quote. Several folds can all
     take part, since each shows how a choice made on the others fares.
     """
     saved = [entry for entry in by_development(board) if entry.runs[0].files.folder]
-    if not saved:
+    if not (saved := [entry for entry in saved if not entry.is_baseline] or saved):
         return None
     # Folds differ in difficulty, so models are compared only if they have the same ones.
     folds = {entry.name: {run.files.fold for run in entry.runs} for entry in saved}

@@ -86,7 +86,7 @@ def probe(documents: pl.DataFrame, split: pl.DataFrame, settings: Split, goal: O
         return found
     trials = _Trials(model, documents["text"], source, sides)
     found.trained = round(np.mean([len(train) for train, _ in trials.sides]))
-    if settings.kind in ("ordered", "temporal"):
+    if settings.in_time:
         # To have seen a source, a model would need rows that are later than some that it is tested on.
         found.gains = trials.gains(times)
         return found
@@ -119,12 +119,12 @@ class _Scored(CheapModel):
 
 def _ageing(model: _Scored, sides: Sides, times: np.ndarray, units: np.ndarray) -> Ageing | None:
     """`times` are in microseconds."""
-    learned, test = np.concatenate([train for train, _ in sides]), sides[-1][1]
-    test = model.random.permutation(test[~np.isin(units[test], units[learned])])[: model.most_tested]
-    if not len(test):
+    test = model.random.permutation(sides[-1][1])[: model.most_tested]
+    pasts = [past for train, _ in sides if len(past := train[~np.isin(units[train], units[test])])]
+    if len(pasts) < 2:
         return None
-    count, found = min(len(train) for train, _ in sides), []
-    for train, _ in reversed(sides):
+    count, found = min(map(len, pasts)), []
+    for train in reversed(pasts):
         train = model.random.permutation(train)
         train = train[np.argsort(times[train], kind="stable")][-count:]
         margins = model.fit(model.sample(train, model.most_trained, model.random))(test)

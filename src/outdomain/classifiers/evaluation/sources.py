@@ -21,7 +21,7 @@ def by_source(board: Leaderboard, entry: Entry, metric: Metric) -> pl.DataFrame:
     names, source = board.sources
     rows = np.unique(np.concatenate([run.rows for run in entry.by_seed]))
     values = [by_set(run, metric, source[run.rows], len(names) + 1)[:-1] for run in entry.by_seed]
-    mean = pl.DataFrame(np.array(values), orient="col").fill_nan(None).mean_horizontal()
+    mean = pl.select(pl.mean_horizontal(pl.Series(own).fill_nan(None) for own in values)).to_series()
     sizes = np.bincount(source[rows], minlength=len(names) + 1)[:-1]
     return pl.DataFrame({"group": names, "value": mean, "n": sizes}).filter(pl.col("n") > 0)
 

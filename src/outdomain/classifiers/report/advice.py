@@ -18,7 +18,7 @@ def recommendation(board: Leaderboard, choice: Choice, results: Path) -> Iterato
 
     entry, final, settings = choice.entry, board.trained.files.final, board.trained.settings
     best = f"the best {'over all folds' if choice.by_test else 'on development rows'}"
-    name = flagged(entry) + f", {best}" * (len(board.entries) > 1)
+    name = flagged(entry) + f", {best}" * (len(board.learners) > 1)
     yield f"Use {place(final)}/, trained on every row: it is {name}." if final else f"Recommended: {name}."
     new = board.tested.has_groups and not board.seen_groups
     rows = "later rows" if settings.kind == "temporal" else "held-out rows"

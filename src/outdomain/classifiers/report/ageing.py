@@ -47,13 +47,14 @@ def held_out(board: Leaderboard) -> str:
 
 
 def ageing(probe: Probe) -> Iterator[str]:
-    if (found := probe.ageing) and len(found.figures) > 1:
+    if found := probe.ageing:
         (young, fresh), (old, stale) = found.figures[0], found.figures[-1]
-        unit = _unit(old)
+        unit, change = _unit(old), found.change
+        doubt = interval(change) if change.high - change.low < 2 else "on a single source"
         yield (
             f"On the latest rows, {CHEAP} has {scored(fresh.value, probe.metric)} at an age of "
             f"{young / _UNITS[unit]:.1f} {unit}, and {stale.value:.1%} at {old / _UNITS[unit]:.1f} {unit}: a "
-            f"change of {100 * found.change.value:+z.1f} points ({interval(found.change)})."
+            f"change of {100 * change.value:+z.1f} points ({doubt})."
         )
 
 

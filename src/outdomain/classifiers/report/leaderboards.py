@@ -184,7 +184,7 @@ def _cell(board: Leaderboard, model: str) -> str | None:
     level = len(board.entries) > 1 and model not in board.ranking.behind
     spread = "" if (deviation := entry.spread(board.metric)) is None else f" ±{100 * deviation:.1f}"
     marks = "*" * level + "†" * bool(entry.collapsed) + "‡" * bool(entry.missing)
-    return f"{100 * entry.figures['accuracy'].value:.1f}{spread} {marks}".strip()
+    return f"{100 * entry.figures[board.metric].value:.1f}{spread} {marks}".strip()
 
 
 def grid(boards: list[Leaderboard]) -> Table:

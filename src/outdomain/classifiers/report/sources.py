@@ -87,7 +87,7 @@ def labelling(probe: Probe) -> Iterator[str]:
     if probe.gains:
         rows = series(f"{each.rows:,}" for each in probe.gains)
         gains = series(f"{100 * each.gain.value:+z.1f}" for each in probe.gains)
-        whose = "that model" if probe.loss else CHEAP
+        whose = "that model" if probe.loss or probe.ageing else CHEAP
         yield f"Labelling {rows} rows of a new source gave {whose} {gains} points on its other rows."
 
 

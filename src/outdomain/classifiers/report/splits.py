@@ -14,7 +14,6 @@ _DRAWN = {
     "shuffled": "were drawn at random",
     "given": "are those that the data names",
     "ordered": "were taken in the order of the data",
-    "temporal": "are later than the training rows",
 }
 
 

@@ -39,16 +39,22 @@ def verdicts(board: Leaderboard, choice: Choice | None, folder: Path) -> list[No
     if not board.transfer and (probe := board.trained.probe):
         said = [*sources.loss(probe), *ageing.ageing(probe), *sources.labelling(probe)]
         notes += [Note(" ".join(said))] if said else []
-    standing += [*_standing(board), *_against_baseline(board), *_resolution(board)]
+    standing += [
+        *_standing(board, None if board.transfer else choice),
+        *_against_baseline(board),
+        *_resolution(board),
+    ]
     doubts = [*_missing(board), *_leaks(board), *_optimism(board), *_doubts(board)]
     return [*notes, Note(" ".join(standing)), *(Note(doubt, "warning") for doubt in doubts)]
 
 
-def _standing(board: Leaderboard) -> Iterator[str]:
+def _standing(board: Leaderboard, choice: Choice | None) -> Iterator[str]:
     ranking, leader = board.ranking, board.ranked[0]
     own = leader.figures[board.metric]
     verb = "leads with" if len(ranking.order) > 1 else "has"
-    figure = f"{scored(own.value, board.metric)} ({interval(own)}){mean_of(board, leader)}"
+    figure = scored(own.value, board.metric)
+    if not choice or choice.entry is not leader:
+        figure += f" ({interval(own)}){mean_of(board, leader)}"
     yield f"{flagged(leader)} {verb} {figure}."
     if ranking.level:
         ahead = f", but is ahead of {series(ranking.behind)}" if ranking.behind else ""
