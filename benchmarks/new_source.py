@@ -2,17 +2,17 @@
 
     OUTDOMAIN_DATA=... OMP_NUM_THREADS=1 python benchmarks/new_source.py [CORPUS ...]
 
-Each source is left out of the whole procedure in turn. Among the others, each is held out, a model is chosen
-and the range is made. That model is then trained on them all and scored on the source that was left out.
+Each source is left out of the whole procedure in turn. The others are dealt into the default folds, a
+model is chosen and the range is made. That model is trained on them all and scored on the source left out.
 Two quick models stand in for a run's: TF-IDF with a linear SVM, and naive Bayes.
 """
 
 import os
 import sys
-from functools import cache
 from pathlib import Path
 
 import numpy as np
+from outdomain.corpora.fold_count import GROUPED_FOLDS, EACH_IN_TURN
 from sklearn.naive_bayes import MultinomialNB
 
 from outdomain.classifiers.evaluation.cheap import CheapModel
@@ -20,8 +20,9 @@ from outdomain.classifiers.objective import objective
 from outdomain.corpora.documents import read_corpus
 from outdomain.corpora.duplicates import codes, families
 from outdomain.corpora.settings import Corpus
+from outdomain.corpora.split_sampling import deal_units
 from outdomain.stats.intervals import estimate
-from outdomain.stats.metrics import Outcomes, value
+from outdomain.stats.metrics import Outcomes, by_set, joined, value
 from outdomain.stats.ranges import new_source_range
 from outdomain.stats.selection import selection_bias
 
@@ -29,29 +30,30 @@ from outdomain.stats.selection import selection_bias
 def trials(documents, metrics):
     """For each source and metric: its figure, and the ends of the range that the other sources gave."""
     cheap, source, family = CheapModel(documents), codes(documents["group"]), families(documents["text"])
-    every = range(source.max() + 1)
+    count = source.max() + 1
 
-    @cache
-    def without(left):
-        """Each model's answers on each of these sources, but for twins of its training rows."""
-        held = np.isin(source, list(left))
-        train, fresh = np.flatnonzero(~held), held & ~np.isin(family, family[~held])
-        svm, bayes = cheap.fit(train), MultinomialNB(alpha=0.3).fit(cheap.counts[train], cheap.labels[train])
-        found = {}
-        for each in left:
-            rows = np.flatnonzero(fresh & (source == each))
-            answers = svm(rows).argmax(axis=1), bayes.predict(cheap.counts[rows])
-            found[each] = [Outcomes(0, each, cheap.labels[rows], own, rows) for own in answers]
-        return found
+    def answers(fold, train, test):
+        """Each model's, but for twins of its training rows."""
+        train, test = np.flatnonzero(train), np.flatnonzero(test & ~np.isin(family, family[train]))
+        bayes = MultinomialNB(alpha=0.3).fit(cheap.counts[train], cheap.labels[train])
+        found = cheap.fit(train)(test).argmax(axis=1), bayes.predict(cheap.counts[test])
+        return [Outcomes(0, fold, cheap.labels[test], own, test) for own in found]
 
-    for new in every:
-        models = list(zip(*(without(frozenset({new, old}))[old] for old in every if old != new), strict=True))
+    for new in range(count):
+        old, fold = source != new, np.full(len(source), -1)
+        folds = count - 1 if count - 1 <= EACH_IN_TURN else GROUPED_FOLDS
+        fold[old] = deal_units(cheap.labels[old], source[old], folds, np.random.default_rng(0))
+        models = list(zip(*(answers(n, old & (fold != n), fold == n) for n in range(folds)), strict=True))
+        final = answers(0, old, ~old)
         for metric in metrics:
             figures = [estimate(runs, metric, source) for runs in models]
-            best = int(np.argmax([figure.value for figure in figures]))
-            own, rows = np.array([(value(run, metric), len(run.rows)) for run in models[best]]).T
-            low, high = new_source_range(own - selection_bias(figures, disjoint=True), rows)
-            yield metric, value(without(frozenset({new}))[new][best], metric), low, high
+            run = joined(models[best := int(np.argmax([figure.value for figure in figures]))])
+            own, rows = (
+                by_set(run, metric, source[run.rows], count),
+                np.bincount(source[run.rows], None, count),
+            )
+            low, high = new_source_range(own[rows > 0] - selection_bias(figures, True), rows[rows > 0])
+            yield metric, value(final[best], metric), low, high
 
 
 def main(names):

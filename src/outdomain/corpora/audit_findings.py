@@ -67,14 +67,14 @@ class Audit(BaseModel):
         """What needs the user's attention."""
         return [*self.corpus_warnings(), *self._twins(), *self.split_warnings()]
 
-    def corpus_warnings(self) -> Iterator[str]:
+    def corpus_warnings(self, by_accuracy: bool = True) -> Iterator[str]:
         if self.conflicts:
             yield (
                 f"{counted(self.conflicts, 'text has', 'texts have')} more than one label, so no model can "
                 f"get more than {1 - self.unavoidable_errors / self.rows:.1%} of the corpus right."
             )
         sizes = list(self.classes.values())
-        if len(sizes) > 1 and sizes[0] >= 0.75 * self.rows:
+        if by_accuracy and len(sizes) > 1 and sizes[0] >= 0.75 * self.rows:
             yield (
                 f"Class '{next(iter(self.classes))}' has {sizes[0] / self.rows:.0%} of the rows: "
                 "read balanced accuracy and macro-F1 rather than accuracy."

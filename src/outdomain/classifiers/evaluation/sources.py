@@ -51,11 +51,11 @@ class Spread:
     range: tuple[float, float] | None  # for one new source, from those
 
 
-def spread(board: Leaderboard, entry: Entry, bias: float = 0) -> Spread:
-    """`bias` is that of having chosen this model."""
+def spread(board: Leaderboard, entry: Entry, bias: float = 0, metric: Metric | None = None) -> Spread:
+    """On the task's metric, unless another is named. `bias` is that of having chosen this model."""
     # Where most sources have one label, as pages do, a metric over classes says nothing of one of them.
     mixed = board.test_documents.group_by("group").agg(pl.col("label").n_unique() > 1)["label"].to_numpy()
-    metric = board.metric if mixed.mean() > 0.5 else "accuracy"
+    metric = metric or (board.metric if mixed.mean() > 0.5 else "accuracy")
     large = by_source(board, entry, metric).drop_nulls("value").filter(pl.col("n") >= LEAST_ROWS)
     unseen = large.filter(~pl.col("group").is_in(board.seen_groups))
     found = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard
@@ -30,6 +31,9 @@ def recommendation(board: Leaderboard, choice: Choice, results: Path) -> Iterato
     if choice.bias >= _NOTICEABLE:
         own = entry.figures[choice.metric].value
         yield f"It scored {own:.1%}, of which {100 * choice.bias:.1f} points are the luck of being the best."
+    if settings.kind == "temporal" and choice.by_test:  # earlier cut points leave less to learn from
+        last = [run for run in entry.scored if run.fold == max(board.folds)] or entry.scored[-1:]
+        yield f"After the latest cut it scored {fmean(value(run, choice.metric) for run in last):.1%}."
     if others := [m for m in board.metrics if METRICS[m].of_positive and m != choice.metric]:
         figures = series(
             f"{scored(entry.figures[m].value, m)} ({between(*entry.figures[m].interval())})" for m in others

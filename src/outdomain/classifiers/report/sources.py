@@ -49,18 +49,22 @@ def next_source(board: Leaderboard, choice: Choice) -> Iterator[Note]:
         large = f" of {LEAST_ROWS} rows or more" * (
             len(found.sources) < board.test_documents["group"].n_unique()
         )
+        ranges = f"{between(*found.range)}% {METRICS[found.metric].name}"
+        if found.metric == "macro_f1" and (
+            plain := spread(board, choice.entry, choice.bias, "accuracy").range
+        ):
+            ranges += f" ({between(*plain)}% accuracy)"
         yield Note(
-            f"On one new source, expect {between(*found.range)}% {METRICS[found.metric].name}: a 90% range, "
-            f"from {found.unseen:,} held-out sources{large}."
+            f"On one new source, expect {ranges}: a 90% range, from {found.unseen:,} held-out sources{large}."
         )
     elif not board.seen_groups:
         yield Note(f"A range for one new source takes two held-out sources of {LEAST_ROWS} rows or more.")
     if len(found.sources) > 1:
-        worst, best = found.sources.row(0), found.sources.row(-1)
-        names = [repr(plots.clipped(row[0], 60)) for row in (worst, best)]
+        name, worst, _ = found.sources.row(0)
+        middle, best = np.quantile(found.sources["value"].to_numpy(), [0.5, 1])
         yield Note(
-            f"The worst source is {names[0]}, with {worst[1]:.1%}; "
-            f"the best is {names[1]}, with {best[1]:.1%}.",
+            f"The worst source is {plots.clipped(name, 60)!r}, with {worst:.1%}. The median is {middle:.1%}, "
+            f"and the best {best:.1%}.",
             quotes=True,
         )
 

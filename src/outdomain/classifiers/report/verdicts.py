@@ -29,7 +29,7 @@ def verdicts(board: Leaderboard, choice: Choice | None, folder: Path) -> list[No
         broken = [task.name for task in (board.trained, board.tested) if not task.ready]
         cause = f"'{broken[0]}' could not be read or split" if broken else "no model finished"
         return [Note(f"Missing: there is no result, because {cause}.", "warning")]
-    notes, standing = [*held_out(board), *unused_sources(board)], [*advice.judged_by(board)]
+    notes = [*held_out(board), *unused_sources(board)]
     if choice and not board.transfer:
         notes += [
             *sources.failure(board, choice),
@@ -39,13 +39,14 @@ def verdicts(board: Leaderboard, choice: Choice | None, folder: Path) -> list[No
     if not board.transfer and (probe := board.trained.probe):
         said = [*sources.loss(probe), *ageing.ageing(probe), *sources.labelling(probe)]
         notes += [Note(" ".join(said))] if said else []
-    standing += [
+    standing = [
         *_standing(board, None if board.transfer else choice),
         *_against_baseline(board),
         *_resolution(board),
     ]
     doubts = [*_missing(board), *_leaks(board), *_optimism(board), *_doubts(board)]
-    return [*notes, Note(" ".join(standing)), *(Note(doubt, "warning") for doubt in doubts)]
+    notes += map(Note, [" ".join(standing), *advice.judged_by(board)])
+    return notes + [Note(doubt, "warning") for doubt in doubts]
 
 
 def _standing(board: Leaderboard, choice: Choice | None) -> Iterator[str]:
@@ -216,4 +217,4 @@ def _doubts(board: Leaderboard) -> Iterator[str]:
             )
         yield from board.trained.reading.flags
         if audit := board.trained.audit:
-            yield from [*audit.corpus_warnings(), *audit.split_warnings()]
+            yield from [*audit.corpus_warnings(board.metric == "accuracy"), *audit.split_warnings()]
