@@ -12,13 +12,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from outdomain.corpora.fold_count import GROUPED_FOLDS, EACH_IN_TURN
 from sklearn.naive_bayes import MultinomialNB
 
 from outdomain.classifiers.evaluation.cheap import CheapModel
 from outdomain.classifiers.objective import objective
 from outdomain.corpora.documents import read_corpus
 from outdomain.corpora.duplicates import codes, families
+from outdomain.corpora.fold_count import EACH_IN_TURN, GROUPED_FOLDS
 from outdomain.corpora.settings import Corpus
 from outdomain.corpora.split_sampling import deal_units
 from outdomain.stats.intervals import estimate
