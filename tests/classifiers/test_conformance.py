@@ -35,6 +35,7 @@ MODELS = {
     "boe_kermit": SMALL,
     "boe_retrained_kermit": SMALL | WORD2VEC,
     **{name: {"checkpoint": name, **TINY} for name in checkpoints.ARCHITECTURES},
+    "tuned": {"checkpoint": "bert", "fallback": None, **TINY},
     "minilm": {"checkpoint": "bert", "regime": "frozen"},
     "sbert": {"checkpoint": "sentence"},
     "ensemble": {"members": ["tfidf", "bleach"]},

@@ -26,7 +26,7 @@ def test_a_task_with_only_data_is_complete(load, tmp_path):
     config = load(TASK)
     assert config.tasks["notes"].data == tmp_path / "notes.csv"
     assert config.tasks["notes"].splitting.kind == "grouped"
-    assert tuple(config.models) == DEFAULT_MODELS
+    assert list(config.models) == DEFAULT_MODELS["standard"]
     assert config.models["ensemble"].members == ("sbert", "tfidf")
     assert config.stories is None
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
+from outdomain.corpora.findings import CorpusFindings
 from outdomain.features.settings import Feature, Resource
 from outdomain.settings import MAX_WINDOWS, Checkpoint, Precision, Settings, Source
 
@@ -23,6 +24,18 @@ class Adaptation(Settings):
     epochs: int | None
     batch_size: int | None
     learning_rate: float | None
+
+
+class Size(NamedTuple):
+    """Of a whole corpus."""
+
+    rows: int
+    characters: int
+    classes: int
+
+    @classmethod
+    def of(cls, read: CorpusFindings) -> "Size":
+        return cls(read.rows, read.characters, len(read.labels))
 
 
 class Kind(Settings):
@@ -81,6 +94,10 @@ class Kind(Settings):
 
     def with_given_trees(self) -> Self:
         """These settings for a corpus that has its own column of trees."""
+        return self
+
+    def for_corpus(self, size: Size) -> Self:
+        """These settings, with what they leave to the data and to this machine decided."""
         return self
 
     @property

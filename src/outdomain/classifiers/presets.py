@@ -1,6 +1,6 @@
 """The model names. Dimensions and activations are those of "The Dark Side of the Language", section 2.2."""
 
-from typing import Any
+from typing import Any, Literal
 
 # The paper gives no training recipe. These rates and patiences were chosen on development data.
 _KERMIT = {
@@ -12,6 +12,7 @@ _KERMIT = {
     "batch_size": 64,
     "patience": 2,
 }
+_MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def _transformer(checkpoint: str) -> dict[str, Any]:
@@ -34,7 +35,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "checkpoint": "sentence-transformers/all-mpnet-base-v2",
         "pooling": "sentence",
     },
-    "minilm": _transformer("sentence-transformers/all-MiniLM-L6-v2"),
+    "tuned": {**_transformer("FacebookAI/roberta-base"), "fallback": _MINILM},
+    "minilm": _transformer(_MINILM),
     "bert": _transformer("google-bert/bert-base-uncased"),
     "bert_multi": _transformer("google-bert/bert-base-multilingual-cased"),
     "electra": _transformer("google/electra-base-discriminator"),
@@ -43,4 +45,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     "ensemble": {"kind": "ensemble"},
 }
 
-DEFAULT_MODELS = ("majority", "tfidf", "sbert", "ensemble")
+Effort = Literal["quick", "standard", "best"]
+DEFAULT_MODELS: dict[Effort, list[Any]] = {
+    "quick": ["majority", "tfidf"],
+    "standard": ["majority", "tfidf", "sbert", "ensemble"],
+    "best": ["majority", "tfidf", "sbert", "tuned", {"ensemble": {"shortcut": False}}],
+}

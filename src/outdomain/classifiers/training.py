@@ -12,7 +12,7 @@ from outdomain import __version__
 from outdomain.classifiers.base import Examples, Training
 from outdomain.classifiers.card import CARD, HELD_OUT, Card, read_card
 from outdomain.classifiers.folds import how_read, text_column, training_rows
-from outdomain.classifiers.kind import Kind
+from outdomain.classifiers.kind import Kind, Size
 from outdomain.classifiers.saved import Model
 from outdomain.classifiers.settings import Learner
 from outdomain.corpora.findings import CorpusFindings
@@ -37,11 +37,17 @@ def make_training(
     return Training(examples(train), examples(dev), classes, built_on or {})
 
 
+def _size(training: Training) -> Size:
+    texts = training.train.rows.texts + training.dev.rows.texts
+    return Size(len(texts), sum(map(len, texts)), len(training.classes))
+
+
 def train_models(
     settings: Kind, training: Training, folders: Mapping[int, Path], read: CorpusFindings | None = None
 ) -> None:
     """Train a model for each seed, and save it in that seed's empty folder."""
     learner, read = settings.implementation(), read or CorpusFindings()
+    settings = settings.for_corpus(Size.of(read) if read.rows else _size(training))
     revisions, digests = pins.commits(settings.checkpoints()), pins.digests(settings.resources())
     start = time.perf_counter()
     if len(folders) > 1 and hasattr(learner, "fit_seeds"):

@@ -29,7 +29,8 @@ _STUDY = """{about}study: {name}
 # seeds: [0]
 """
 _ENDING = """
-# models: [majority, tfidf, minilm, bert]  # left out, a strong and quick set is used
+# effort: standard  # quick takes seconds and downloads nothing; best also fine-tunes an encoder
+# models: [majority, tfidf, minilm, bert]  # in place of those that effort picks
 # seeds: [0, 1, 2]
 """
 

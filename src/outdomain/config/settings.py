@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from outdomain.classifiers.objective import MetricName
-from outdomain.classifiers.presets import DEFAULT_MODELS
+from outdomain.classifiers.presets import DEFAULT_MODELS, Effort
 from outdomain.classifiers.settings import Learner
 from outdomain.config.models import expand_models
 from outdomain.corpora.settings import Corpus, Parts, Split
@@ -123,6 +123,7 @@ class Config(Settings):
     spacy: NameOrPath = PIPELINE
     vectors: NameOrPath | None = None  # by default, those of `spacy`
     precision: Precision = "auto"  # of every transformer, unless a model sets its own
+    effort: Effort = "standard"  # picks the models, unless `models` names them
     tasks: Annotated[dict[Name, Task], AfterValidator(_distinct)] = Field(default_factory=dict)
     models: Annotated[dict[Name, Learner], AfterValidator(_distinct)] = Field(None, validate_default=True)
     seeds: tuple[Seed, ...] = Field((0, 1, 2), min_length=1)
@@ -147,7 +148,8 @@ class Config(Settings):
     def _presets(cls, given: Any, info: ValidationInfo) -> Any:
         spacy = info.data.get("spacy", PIPELINE)
         vectors, precision = info.data.get("vectors") or spacy, info.data.get("precision", "auto")
-        return expand_models(given or list(DEFAULT_MODELS), spacy, vectors, precision)
+        given = given or DEFAULT_MODELS[info.data.get("effort", "standard")]
+        return expand_models(given, spacy, vectors, precision)
 
     @field_validator("models")
     @classmethod

@@ -314,6 +314,7 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
         findings.likely_groups = propose(labelled[0], corpus, corpus.text, corpus.label).likely_groups
     findings.settings = Reading.model_validate(corpus.model_dump(include=set(Reading.model_fields)))
     findings.rows, findings.pages, findings.masked = frame.height, as_pages, as_pages or corpus.mask
+    findings.characters = int(frame["text"].str.len_chars().cast(pl.Int64).sum())
     findings.labels = dict(Counter(count_values(labels)).most_common())
     if findings.masked:
         frame = frame.with_columns(mask(pl.col("text")), mask(pl.col("tree")))

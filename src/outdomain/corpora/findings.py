@@ -19,6 +19,7 @@ class CorpusFindings(Findings):
     pages: bool = False  # the files are raw pages, and each page is a group
     masked: bool = False
     rows: int = 0  # usable ones, before any de-duplication
+    characters: int = 0  # in those rows' texts
     labels: dict[str, int] = Field(default_factory=dict)  # each class's rows, the largest first
     merged: dict[str, list[str]] = Field(default_factory=dict)  # a label -> its other spellings
     flags: list[str] = Field(default_factory=list)  # what the user should check

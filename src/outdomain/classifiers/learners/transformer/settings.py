@@ -1,12 +1,17 @@
 """Settings of the transformer learner. One that is left out is chosen from the data and the checkpoint."""
 
+import math
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from outdomain.classifiers.kind import Adaptation, OnEncoder
-from outdomain.settings import Source
+from outdomain import runtime
+from outdomain.classifiers.kind import Adaptation, OnEncoder, Size
+from outdomain.settings import Checkpoint, Source
+
+# Past these, a CPU trains the fallback. Many classes need more passes than it can afford of a large encoder.
+_MOST_CHARACTERS, _MOST_CLASSES = 2_000_000, 20
 
 
 class Transformer(OnEncoder):
@@ -14,6 +19,7 @@ class Transformer(OnEncoder):
 
     kind: Literal["transformer"] = "transformer"
     regime: Literal["fine_tuned", "adapted"] = "fine_tuned"
+    fallback: Checkpoint | None = None  # a smaller encoder, for a corpus that would take a CPU too long
     pooling: Literal["mean", "cls"] = "mean"
     epochs: int | None = Field(None, ge=1)
     batch_size: int | None = Field(None, ge=1)
@@ -31,7 +37,24 @@ class Transformer(OnEncoder):
         for key in ("unlabelled", "adapt_epochs", "adapt_learning_rate"):
             if getattr(self, key) and self.regime != "adapted":
                 raise ValueError(f"'{key}' has no effect without 'regime: adapted'")
+        if self.fallback and self.regime == "adapted":
+            raise ValueError("'fallback' does not go with 'regime: adapted'")
         return self
+
+    def checkpoints(self) -> list[Checkpoint]:
+        return [self.checkpoint, *filter(None, [self.fallback])]
+
+    def for_corpus(self, size: Size) -> Self:
+        return self.chosen(size, runtime.device().type == "cuda") if self.fallback else self
+
+    def chosen(self, size: Size, gpu: bool) -> Self:
+        """With one checkpoint. The whole corpus decides, so that all folds and seeds have the same."""
+        if gpu or not self.fallback:
+            return self.model_copy(update={"fallback": None})
+        if size.characters > _MOST_CHARACTERS or size.classes > _MOST_CLASSES:
+            return self.model_copy(update={"fallback": None, "checkpoint": self.fallback})
+        epochs = min(max(3, math.ceil(3000 / size.rows)), 30)  # some 150 steps at least
+        return self.model_copy(update={"fallback": None, "epochs": self.epochs or epochs})
 
     @property
     def module(self) -> str:
