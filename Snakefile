@@ -50,6 +50,9 @@ protect_files()
 onstart:
     with plain_errors():
         RUN.start()
+    if workflow.nodes is None:  # on a cluster, the queue decides
+        due = {job.jobid: (job.name, job.wildcards_dict) for job in workflow.dag.needrun_jobs()}
+        ESTIMATE.start(due, workflow.cores)
 
 
 onsuccess:

@@ -34,6 +34,7 @@ CHECKPOINTS = {
 # A corpus, and how many of its texts MiniLM reads. MPNet reads an eighth as many.
 TEXTS = {"short": ("banking77", 2048), "long": ("reviews", 256)}
 FIDELITY = 0.999
+EXAMPLE = torch.full((2, 5), 99), torch.tensor([[1] * 5, [1, 1, 1, 0, 0]])  # ids and their mask
 HELD_TO_AVX2 = os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2"
 
 
@@ -64,27 +65,32 @@ def in_batches(run, tokenizer, size, texts):
     return np.concatenate(found)[np.argsort(order)]
 
 
-def runtimes(folder, threads, scratch):
-    """Each runtime as a function from ids and their mask to vectors."""
-    # Neither is to report its use.
-    sys.modules["openvino_telemetry"] = None
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+def openvino_encoder(folder, threads):
+    sys.modules["openvino_telemetry"] = None  # it is not to report its use
     import openvino
-    from onnxruntime.transformers.optimizer import optimize_model
 
-    model, example = Pooled(folder).eval(), (torch.full((2, 5), 99), torch.tensor([[1] * 5, [1, 1, 1, 0, 0]]))
-    converted = openvino.convert_model(model, example_input=example, input=[[-1, -1], [-1, -1]])
+    converted = openvino.convert_model(
+        Pooled(folder).eval(), example_input=EXAMPLE, input=[[-1, -1], [-1, -1]]
+    )
     options = {"INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
     options |= {"INFERENCE_PRECISION_HINT": "f32"} if HELD_TO_AVX2 else {}
     compiled = openvino.Core().compile_model(converted, "CPU", options)
     name = f"OpenVINO, {compiled.get_property('INFERENCE_PRECISION_HINT').get_type_name()}"
-    found = {name: lambda ids, mask: compiled((ids, mask))[0]}
+    return name, lambda ids, mask: compiled((ids, mask))[0]
+
+
+def runtimes(folder, threads, scratch):
+    """Each runtime as a function from ids and their mask to vectors."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    found = dict([openvino_encoder(folder, threads)])
     if HELD_TO_AVX2:
         return found
     file, axes = str(Path(scratch, "model.onnx")), {0: "texts", 1: "tokens"}
     names = {"input_names": ["ids", "mask"], "dynamic_axes": {"ids": axes, "mask": axes}}
-    torch.onnx.export(model, example, file, dynamo=False, **names)
+    torch.onnx.export(Pooled(folder).eval(), EXAMPLE, file, dynamo=False, **names)
     optimize_model(file, opt_level=0).save_model_to_file(file)
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = threads

@@ -146,3 +146,14 @@ def test_the_bundled_example_needs_no_corpus_download():
     assert all(
         source.is_relative_to(bundle()) for task in example.tasks.values() for source in task.sources()
     )
+
+
+def test_effort_picks_the_models_unless_they_are_named(load):
+    assert list(load(TASK + "effort: quick").models) == ["majority", "tfidf"]
+    best = load(TASK + "effort: best\nprecision: float32").models
+    assert best["ensemble"].members == ("sbert", "tfidf", "tuned") and not best["ensemble"].shortcut
+    assert best["tuned"].precision == "float32"
+    assert list(load(TASK + "effort: best\nmodels: [bleach]").models) == ["bleach"]
+    assert list(load("study: darknet\neffort: quick").models) == ["majority", "tfidf"]
+    with pytest.raises(OutdomainError, match=r"effort.*quick"):
+        load(TASK + "effort: fast")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from outdomain.pipeline import ending
 from outdomain.pipeline.catalogue import megabytes, seed_and_fold
+from outdomain.pipeline.estimate import Estimate
 from outdomain.pipeline.run import SCRIPTS, Run, plain_errors
 from outdomain.pipeline.script import BRIEF
 from outdomain.pipeline.tracking import Untracked
@@ -16,6 +17,8 @@ with plain_errors():
         config, workflow.overwrite_configfiles, workflow.config_settings.config, workflow.nodes is not None
     )
 
+ESTIMATE = Estimate(RUN)
+logger.addFilter(ESTIMATE.follow)
 if os.environ.get(BRIEF):
     logger.addFilter(lambda record: ending.is_worth_showing(RUN, record))
 

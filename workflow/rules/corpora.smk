@@ -32,6 +32,7 @@ rule read:
         "<results>/corpora/{corpus}/documents.parquet",
     log:
         "<results>/logs/read/{corpus}.log",
+    priority: 1  # the estimate of the run's time waits for these
     localrule: True
     conda:
         "../../envs/conda.yaml"

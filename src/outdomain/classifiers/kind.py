@@ -100,6 +100,14 @@ class Kind(Settings):
         """These settings, with what they leave to the data and to this machine decided."""
         return self
 
+    def training_seconds(self, size: Size, gpu: bool) -> float:
+        """Roughly what one run takes a fast core, its features apart."""
+        return 0 if self.is_baseline or self.built_on() else 4e-6 * size.characters
+
+    def prediction_seconds(self, size: Size, gpu: bool) -> float:
+        """The same, to predict every row."""
+        return 0 if self.is_baseline else 1e-6 * size.characters
+
     @property
     def reads_trees(self) -> bool:
         return False

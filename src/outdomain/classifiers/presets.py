@@ -35,7 +35,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "checkpoint": "sentence-transformers/all-mpnet-base-v2",
         "pooling": "sentence",
     },
-    "tuned": {**_transformer("FacebookAI/roberta-base"), "fallback": _MINILM},
+    "tuned": {**_transformer("FacebookAI/roberta-base"), "fallback": _MINILM, "contrast": 2},
     "minilm": _transformer(_MINILM),
     "bert": _transformer("google-bert/bert-base-uncased"),
     "bert_multi": _transformer("google-bert/bert-base-multilingual-cased"),

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, PositiveInt, TypeAdapter, model_validator
 
-from outdomain.classifiers.kind import Kind, OnEncoder
+from outdomain.classifiers.kind import Kind, OnEncoder, Size
 from outdomain.classifiers.learners.transformer.settings import Transformer
 from outdomain.errors import OutdomainError, suggest
 from outdomain.features.settings import (
@@ -66,6 +66,9 @@ class Svm(_OnView):
     @property
     def method(self) -> str:
         return f"RBF SVM on counts, view '{self.view}'"
+
+    def training_seconds(self, size: Size, gpu: bool) -> float:
+        return 3e-9 * size.rows * size.characters
 
 
 class Bleach(Kind):
@@ -159,6 +162,9 @@ class Network(Kind, Descent):
     def features(self) -> list[Feature]:
         return [feature for feature in (self.vectors, self.trees) if feature]
 
+    def training_seconds(self, size: Size, gpu: bool) -> float:
+        return size.rows * (2e-3 if self.trees else 2e-4)
+
     @property
     def reads_trees(self) -> bool:
         return self.trees is not None
@@ -205,6 +211,9 @@ class Frozen(OnEncoder):
 
     def features(self) -> list[Feature]:
         return [self.embeddings]
+
+    def training_seconds(self, size: Size, gpu: bool) -> float:
+        return 1e-5 * size.rows * (size.classes + 20)
 
 
 class Ensemble(Kind):

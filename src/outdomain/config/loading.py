@@ -22,8 +22,8 @@ def _on_study(given: dict[str, Any], path: Path) -> dict[str, Any]:
         raise OutdomainError(f"{path}: study: {error}") from None
     study = read_yaml(file)
     study = _on_study(study, file) if study.get("study") else study
-    if "models" in given:
-        study.pop("models", None)  # a list of models replaces the study's; all else amends it
+    if "models" in given or given.get("effort"):
+        study.pop("models", None)  # a choice of models replaces the study's; all else amends it
     return patched(study, given)
 
 

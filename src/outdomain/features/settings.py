@@ -8,6 +8,7 @@ from pydantic import Field
 from outdomain.settings import MAX_WINDOWS, Checkpoint, NameOrPath, Precision, Settings
 
 PIPELINE = "en_core_web_md"
+_ENCODER_SIZES = {"large": 3.5, "distil": 0.5, "small": 0.3, "mini": 0.17, "tiny": 0.1}  # BERT-base is 1
 
 
 class Resource(NamedTuple):
@@ -19,6 +20,7 @@ class Resource(NamedTuple):
 
 class _Feature(Settings):
     module: ClassVar[str]  # has `compute(settings, texts) -> DataFrame`
+    pace: ClassVar[float] = 1e-6  # seconds a character
 
     @property
     def identity(self) -> str:
@@ -27,11 +29,23 @@ class _Feature(Settings):
     def resources(self) -> list[Resource]:
         return []
 
+    def seconds(self, characters: float, gpu: bool) -> float:
+        """Roughly what so much text takes a fast core."""
+        return self.pace * characters
+
+
+def encoding_seconds(checkpoint: Checkpoint, characters: float, gpu: bool) -> float:
+    """One pass of an encoder. It has yet to be fetched, so only its name can tell its size."""
+    name = Path(checkpoint.name).name.lower()
+    size = next((size for word, size in _ENCODER_SIZES.items() if word in name), 1)
+    return 1.5e-4 * size * characters / (50 if gpu else 1)
+
 
 class Parses(_Feature):
     """Words, universal tags and a projected phrase structure, from a spaCy pipeline."""
 
     module = "outdomain.features.parses"
+    pace = 2.5e-5
 
     kind: Literal["parses"] = "parses"
     spacy: NameOrPath = PIPELINE
@@ -44,6 +58,7 @@ class CoreNLP(_Feature):
     """Phrase structures from the user's CoreNLP server."""
 
     module = "outdomain.features.corenlp"
+    pace = 2e-4
 
     kind: Literal["corenlp"] = "corenlp"
     url: str = Field(pattern=r"^https?://")
@@ -85,6 +100,7 @@ class Trees(_Feature):
     """Distributed trees. Without a parser, they encode the corpus's own column of trees."""
 
     module = "outdomain.features.trees"
+    pace = 1e-5
 
     kind: Literal["trees"] = "trees"
     parser: Annotated[Parses | CoreNLP, Field(discriminator="kind")] | None = Parses()
@@ -111,6 +127,9 @@ class Embeddings(_Feature):
 
     def resources(self) -> list[Resource]:
         return [Resource("checkpoint", self.checkpoint.name)] if self.checkpoint.is_local else []
+
+    def seconds(self, characters: float, gpu: bool) -> float:
+        return encoding_seconds(self.checkpoint, characters, gpu)
 
 
 Feature = Parses | CoreNLP | Bleached | Vectors | Trees | Embeddings

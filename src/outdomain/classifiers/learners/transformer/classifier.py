@@ -12,6 +12,7 @@ from outdomain.neural.tokens import Ints, Tokens
 
 # The probe sees this many rows in all, or more if that leaves a class fewer than its minimum.
 PROBE_ROWS, PROBE_ROWS_A_CLASS = 2048, 32
+TEMPERATURE = 0.3  # of the contrastive loss, as in Gunel et al. (2021)
 
 
 class Head(nn.Module):
@@ -80,9 +81,24 @@ def probe(encoder: Encoder, data: Labelled) -> Head:
     return head.to(encoder.device)
 
 
+def contrastive_losses(vectors: Tensor, labels: Tensor) -> Tensor:
+    """Each row's supervised contrastive loss (Khosla et al. 2020), or 0 if no other row has its class."""
+    unit = functional.normalize(vectors)
+    itself = torch.eye(len(labels), dtype=torch.bool, device=labels.device)
+    nearness = (unit @ unit.T / TEMPERATURE).masked_fill(itself, -1e4).log_softmax(1)
+    alike = (labels == labels[:, None]) & ~itself
+    return -(nearness * alike).sum(1) / alike.sum(1).clamp(min=1)
+
+
 class Classification(Objective):
     def __init__(
-        self, encoder: Encoder, head: Head, train: Labelled, dev: Labelled, smoothing: float
+        self,
+        encoder: Encoder,
+        head: Head,
+        train: Labelled,
+        dev: Labelled,
+        smoothing: float,
+        contrast: float = 0,
     ) -> None:
         super().__init__()
         self.encoder = encoder
@@ -90,6 +106,7 @@ class Classification(Objective):
         self.data = train
         self.dev = dev
         self.smoothing = smoothing
+        self.contrast = contrast
 
     def amount(self, rows: Ints) -> float:
         return len(rows)
@@ -104,8 +121,13 @@ class Classification(Objective):
         labels, shares, mean = micro.targets
         vectors = self.encoder(micro.batch)
         with torch.autocast(vectors.device.type, enabled=False):
-            logits = self.head(mean @ vectors)
-        losses = functional.cross_entropy(logits, labels, reduction="none", label_smoothing=self.smoothing)
+            vectors = mean @ vectors
+            logits = self.head(vectors)
+            losses = functional.cross_entropy(
+                logits, labels, reduction="none", label_smoothing=self.smoothing
+            )
+            if self.contrast:  # centred, since RoBERTa's vectors all point much the same way
+                losses = losses + self.contrast * contrastive_losses(vectors - self.head.centre, labels)
         return (losses * shares).sum()
 
     @torch.no_grad()

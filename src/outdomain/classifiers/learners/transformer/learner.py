@@ -111,7 +111,8 @@ def fit_seeds(settings: Transformer, training: Training, folders: Mapping[int, P
     with gpu_memory(_advice(settings, batch_size)):
         encoder.dtype = training_dtype(encoder.to(runtime.device()), settings.precision)
         shared["number_format"] = name_of(encoder.dtype)
-        for tuned in tuning.fine_tune(encoder, train, dev, schedule, settings.label_smoothing, list(folders)):
+        smoothing, seeds = settings.label_smoothing, list(folders)
+        for tuned in tuning.fine_tune(encoder, train, dev, schedule, smoothing, seeds, settings.contrast):
             folder = folders[tuned.seed]
             tuned.encoder.cpu().save(folder / "encoder")
             save_file(tuned.head.cpu().state_dict(), folder / "head.safetensors")

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from outdomain import runtime
 from outdomain.classifiers.kind import Adaptation, OnEncoder, Size
+from outdomain.features.settings import encoding_seconds
 from outdomain.settings import Checkpoint, Source
 
 # Past these, a CPU trains the fallback. Many classes need more passes than it can afford of a large encoder.
@@ -27,6 +28,7 @@ class Transformer(OnEncoder):
     warmup: float = Field(0.1, ge=0, lt=1)  # the share of all steps
     weight_decay: float = Field(0.01, ge=0)
     label_smoothing: float = Field(0.1, ge=0, lt=1)
+    contrast: float = Field(0, ge=0)  # the weight of a contrastive loss beside the cross-entropy
     balance: float = Field(0.5, ge=0, le=1)  # a row weighs its class's size to the power of minus this
     unlabelled: tuple[Source, ...] = ()  # more text to adapt to
     adapt_epochs: int | None = Field(None, ge=1)
@@ -55,6 +57,13 @@ class Transformer(OnEncoder):
             return self.model_copy(update={"fallback": None, "checkpoint": self.fallback})
         epochs = min(max(3, math.ceil(3000 / size.rows)), 30)  # some 150 steps at least
         return self.model_copy(update={"fallback": None, "epochs": self.epochs or epochs})
+
+    def training_seconds(self, size: Size, gpu: bool) -> float:
+        epochs = self.chosen(size, gpu).epochs or 4
+        return 3.5 * epochs * self.prediction_seconds(size, gpu)
+
+    def prediction_seconds(self, size: Size, gpu: bool) -> float:
+        return encoding_seconds(self.chosen(size, gpu).checkpoint, size.characters, gpu)
 
     @property
     def module(self) -> str:

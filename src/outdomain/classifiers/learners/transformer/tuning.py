@@ -64,6 +64,7 @@ def fine_tune(
     schedule: Schedule,
     smoothing: float,
     seeds: Sequence[int],
+    contrast: float = 0,
 ) -> Iterator[Tuned]:
     """Train a copy of `encoder` for each seed. A seed's result does not depend on the other seeds."""
     head = probe(encoder, data)
@@ -77,7 +78,7 @@ def fine_tune(
             runs = []
             for one in tuned:
                 vocabularies.enter_context(only_used_words(one.encoder, data.tokens))
-                objective = Classification(one.encoder, one.head, data, dev, smoothing)
+                objective = Classification(one.encoder, one.head, data, dev, smoothing, contrast)
                 steps = train(objective, data.tokens, schedule, one.seed, one.history)
                 if one is tuned[0]:
                     steps = progress(steps, "Fine-tuning steps", schedule.steps(len(data.tokens)))

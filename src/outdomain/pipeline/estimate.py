@@ -1,0 +1,103 @@
+"""How long a run will take. It is said once the corpora are read, and corrected as jobs finish."""
+
+import logging
+import time
+from collections.abc import Mapping
+from functools import cache
+from types import SimpleNamespace
+
+from outdomain import runtime
+from outdomain.classifiers.kind import Size
+from outdomain.corpora.findings import CorpusFindings
+from outdomain.pipeline.run import Run
+from outdomain.wording import counted
+
+Jobs = Mapping[int, tuple[str, Mapping[str, str]]]
+"""Each job's rule and wildcards, under Snakemake's number for it."""
+
+_SLOW_CORE = 4  # costs are stated for a core with bfloat16; one with only AVX2 takes this much longer
+_STARTING, _LOADING_TORCH = 0.5, 6.0
+_TESTED = 0.2  # the usual share of a corpus in one test
+_PAUSE = 30  # seconds between corrections
+
+
+def rounded(seconds: float) -> tuple[int, str]:
+    """A number of seconds, minutes or hours that does not look more exact than it is."""
+    unit, length = ("second", 1) if seconds < 55 else ("minute", 60) if seconds < 5400 else ("hour", 3600)
+    step = 5 if unit == "second" or seconds / length > 12 else 1
+    return step * max(round(seconds / length / step), 1), unit
+
+
+def span(least: float, most: float) -> str:
+    low, high = rounded(least), rounded(most)
+    if low == high:
+        return counted(*high)
+    return f"{low[0] if low[1] == high[1] else counted(*low)} to {counted(*high)}"
+
+
+class Estimate:
+    def __init__(self, run: Run) -> None:
+        self._run, self._size = run, cache(self._size_of)
+        self._due: dict[int, tuple[str, Mapping[str, str]]] = {}
+        self._costs: dict[int, float] = {}
+        self._cores, self._began, self._spoke = 1, 0.0, 0.0
+
+    def _size_of(self, task: str) -> Size:
+        from pyarrow.parquet import read_metadata
+
+        path = self._run.results / "corpora" / self._run.catalogue.corpus_of[task] / "documents.parquet"
+        with path.open("rb") as file:
+            return Size.of(CorpusFindings.model_validate_json(read_metadata(file).metadata[b"reading"]))
+
+    def seconds(self, rule: str, wildcards: Mapping[str, str]) -> float:
+        """Roughly what a job takes one fast core."""
+        names, gpu = self._run.catalogue, self._run.has_gpu
+        if "shard" in wildcards:
+            settings = self._run.tracker.stages[rule].settings(SimpleNamespace(**wildcards))
+            characters = self._size(wildcards["corpus"]).characters / settings["shard"][1]
+            return _LOADING_TORCH * (rule == "embed") + float(settings["feature"].seconds(characters, gpu))
+        if rule == "adapt":  # about as long as the fine-tuning that follows it
+            adapted = [model for model in self._run.config.models.values() if model.adaptation()]
+            return max(model.training_seconds(self._size(wildcards["task"]), gpu) for model in adapted)
+        if "run" not in wildcards or rule == "score":
+            return 0
+        parts = names.parts(wildcards["task"], wildcards["model"])
+        if "test" in wildcards:
+            work = _TESTED * sum(
+                part.prediction_seconds(self._size(wildcards["test"]), gpu) for part in parts
+            )
+            return _LOADING_TORCH * any(part.needs_gpu for part in parts) + work
+        learner = names.learner(wildcards["task"], wildcards["model"])
+        return _LOADING_TORCH * learner.needs_gpu + learner.training_seconds(
+            self._size(wildcards["task"]), gpu
+        )
+
+    def start(self, due: Jobs, cores: int) -> None:
+        self._due, self._cores = dict(due), min(cores, runtime.cpus())
+        self._speak()
+
+    def follow(self, record: logging.LogRecord) -> bool:
+        """A logging filter that lets everything through, and notes the jobs that finish."""
+        if str(getattr(record, "event", "")).lower().endswith("job_finished"):
+            self._due.pop(getattr(record, "job_id", -1), None)
+            self._speak()
+        return True
+
+    def _speak(self) -> None:
+        rules, now = {rule for rule, _ in self._due.values()}, time.monotonic()
+        # Stories have no estimate: their time depends on what the models write.
+        if "read" in rules or not any("task" in wildcards for _, wildcards in self._due.values()):
+            return
+        if not self._costs:
+            self._costs = {number: _STARTING + self.seconds(*job) for number, job in self._due.items()}
+            self._began = self._spoke = now
+            least = sum(self._costs.values()) / self._cores
+            apart = ["downloads"] * ("fetch" in rules) + ["the stories"] * ("evaluate_stories" in rules)
+            runtime.tell(
+                f"This should take {span(least, _SLOW_CORE * least)} on {counted(self._cores, 'core')}"
+                + (f", not counting {' and '.join(apart)}." if apart else ".")
+            )
+        total, left = sum(self._costs.values()), sum(self._costs[number] for number in self._due)
+        if now - self._spoke >= _PAUSE and left <= 0.9 * total:
+            self._spoke = now
+            runtime.tell(f"About {counted(*rounded((now - self._began) * left / (total - left)))} to go.")

@@ -1,0 +1,48 @@
+"""What a run says of its time. No workflow is run here."""
+
+import logging
+from types import SimpleNamespace
+
+import pytest
+import toy
+
+from outdomain.config import load_config
+from outdomain.corpora.documents import write_documents
+from outdomain.pipeline import estimate
+from outdomain.pipeline.catalogue import Catalogue
+
+
+@pytest.mark.parametrize(
+    ("least", "most", "said"),
+    [
+        (1, 4, "5 seconds"),
+        (12, 48, "10 to 50 seconds"),
+        (22, 88, "20 seconds to 1 minute"),
+        (410, 1640, "7 to 25 minutes"),
+        (7000, 28_000, "2 to 8 hours"),
+    ],
+)
+def test_times_are_round(least, most, said):
+    assert estimate.span(least, most) == said
+
+
+def test_it_speaks_once_the_corpus_is_read_and_then_follows_the_pace(tmp_path, capsys, monkeypatch):
+    toy.write_csv(tmp_path / "notes.csv", toy.notes(3000))
+    (tmp_path / "config.yaml").write_text("effort: best\ntasks: {notes: notes.csv}")
+    config, clock = load_config(tmp_path / "config.yaml"), SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(estimate, "time", clock)
+    run = SimpleNamespace(config=config, catalogue=Catalogue(config, []), results=tmp_path, has_gpu=False)
+    told = estimate.Estimate(run)
+
+    def finish(number):
+        assert told.follow(logging.makeLogRecord({"event": "job_finished", "job_id": number}))
+        return capsys.readouterr().err
+
+    seeds = {n: ("fine_tune", {"task": "notes", "model": "tuned", "run": f"seed-{n}"}) for n in range(3)}
+    told.start({9: ("read", {"corpus": "notes"}), **seeds}, 1)
+    assert not capsys.readouterr().err
+    (tmp_path / "corpora/notes").mkdir(parents=True)
+    write_documents(config.tasks["notes"].corpus, tmp_path / "corpora/notes/documents.parquet")
+    assert finish(9).endswith(" minutes on 1 core.\n")
+    clock.monotonic = lambda: 300
+    assert finish(0) == "About 10 minutes to go.\n"
