@@ -31,7 +31,9 @@ def test_it_speaks_once_the_corpus_is_read_and_then_follows_the_pace(tmp_path, c
     (tmp_path / "config.yaml").write_text("effort: best\ntasks: {notes: notes.csv}")
     config, clock = load_config(tmp_path / "config.yaml"), SimpleNamespace(monotonic=lambda: 0)
     monkeypatch.setattr(estimate, "time", clock)
-    run = SimpleNamespace(config=config, catalogue=Catalogue(config, []), results=tmp_path, has_gpu=False)
+    run = SimpleNamespace(
+        config=config, catalogue=Catalogue(config, [], {"notes": 1}), results=tmp_path, has_gpu=False
+    )
     told = estimate.Estimate(run)
 
     def finish(number):
