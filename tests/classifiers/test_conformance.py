@@ -61,7 +61,7 @@ def train(tmp_path_factory):
         return str(folder)
 
     def run(name, rows, seed=0, **changes):
-        given = expand_models(MODELS | {name: MODELS[name] | changes}, PIPELINE, PIPELINE)[name]
+        given = expand_models(MODELS | {name: MODELS[name] | changes}, PIPELINE, PIPELINE, "auto")[name]
         if "checkpoint" in given:
             given["checkpoint"] = checkpoint(given["checkpoint"])
         members = {member: run(member, rows) for member in given.get("members", [])}
