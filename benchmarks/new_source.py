@@ -78,4 +78,6 @@ def main(names):
 
 
 if __name__ == "__main__":
+    if "OUTDOMAIN_DATA" not in os.environ:
+        sys.exit("Set OUTDOMAIN_DATA to a folder whose sources/ holds tables of text, label and domain.")
     main(sys.argv[1:] or ["crisis", "reviews", "sentences", "stance"])

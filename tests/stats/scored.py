@@ -148,7 +148,7 @@ CHOICES = {
 }
 
 
-def main(trials=1000, seed=7):
+def main(trials=1000, seed=2027):
     def show(name, shares):
         print(f"| {name} | {' | '.join(f'{100 * share:z.1f}' for share in shares)} |", flush=True)
 

@@ -13,8 +13,8 @@ _BLOCKS = 20
 def selection_bias(estimates: Sequence[Estimate], disjoint: bool) -> float:
     """By how much the highest of these figures overstates the model that has it.
 
-    Each fold is scored with the model that is best on a bootstrap of the other folds, after Tsamardinos,
-    Greasidou and Borboudakis (2018). Where folds are not `disjoint`, blocks of units take their place.
+    Each fold is scored with the model that is best on a bootstrap of the other folds. Where folds are not
+    `disjoint`, blocks of units take their place.
     """
     if disjoint:
         pulls = np.array([[each.by_fold[fold] for each in estimates] for fold in estimates[0].by_fold])

@@ -121,7 +121,10 @@ def test_the_verdict_names_the_final_model(tmp_path):
     builder = Builder(tmp_path / "results").task(
         "t", corpus(100), Split(), final=tmp_path / "results/final/t"
     )
-    verdict = said(builder.model("t", "m", skilled(0.9)))
+    assert "final" not in said(builder.model("t", "m", skilled(0.9)))
+    (tmp_path / "results/final/t").mkdir(parents=True)
+    (tmp_path / "results/final/t/model.json").touch()
+    verdict = said(builder)
     assert "Use results/final/t/, trained on every row" in verdict and "models/t" not in verdict
 
 

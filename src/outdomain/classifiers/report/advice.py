@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
+from outdomain.classifiers.card import CARD, OUTDATED
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard
 from outdomain.classifiers.report.phrases import between, flagged, interval, mean_of, scored
@@ -18,6 +19,8 @@ def recommendation(board: Leaderboard, choice: Choice, results: Path) -> Iterato
         return folder.relative_to(results.parent) if folder.is_relative_to(results.parent) else folder
 
     entry, final, settings = choice.entry, board.trained.files.final, board.trained.settings
+    if final and (not (final / CARD).exists() or (final / OUTDATED).exists()):
+        final = None  # its job failed
     best = f"the best {'over all folds' if choice.by_test else 'on development rows'}"
     name = flagged(entry) + f", {best}" * (len(board.learners) > 1)
     yield f"Use {place(final)}/, trained on every row: it is {name}." if final else f"Recommended: {name}."
