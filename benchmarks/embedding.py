@@ -151,7 +151,10 @@ def accuracy(folder, rows):
         right = {(trained, tested): 0 for trained in vectors for tested in vectors}
         for train, test in KFold(5).split(labels):
             for trained in vectors:
-                model = LogisticRegression(C=10, max_iter=1000).fit(vectors[trained][train], labels[train])
+                model = LogisticRegression(
+                    C=10, tol=1e-7, max_iter=1000
+                )  # or its stopping adds noise of its own
+                model.fit(vectors[trained][train].astype(np.float64), labels[train])
                 for tested in vectors:
                     right[trained, tested] += (model.predict(vectors[tested][test]) == labels[test]).sum()
         points = 100 * np.array(list(right.values())) / len(labels)

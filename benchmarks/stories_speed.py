@@ -1,6 +1,6 @@
 """The story study's three uses of a language model, each against the stock loop.
 
-    python benchmarks/stories_speed.py [tuning] [prediction] [scoring] [--model NAME]
+    python benchmarks/stories_speed.py [tuning] [prediction] [scoring] [--model NAME] [--precision float32]
 
 The stories come from the folder that OUTDOMAIN_DATA names, or else from the bundled example.
 """
@@ -22,6 +22,7 @@ from outdomain.home import bundle
 from outdomain.neural.causal import LanguageModel
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.loading import quiet
+from outdomain.neural.precision import fastest, training_dtype
 from outdomain.settings import Checkpoint
 from outdomain.stories.collection import prepare, read_collection
 from outdomain.stories.measures import quality
@@ -59,7 +60,7 @@ def stock_model(folder, device):
         return AutoModelForCausalLM.from_pretrained(folder).to(device).eval()
 
 
-def tuning(folder):
+def tuning(folder, precision):
     ours = LanguageModel.load(folder)
     examples = objects.examples(ours, some_triples(stories("gutenberg/29762.txt", "tales"), 192), ended=True)
     stock = stock_model(folder, ours.device)
@@ -87,6 +88,7 @@ def tuning(folder):
         optimiser = torch.optim.AdamW(stock.parameters(), 1e-5, fused=fused)
         loop(optimiser, examples[:2])  # allocates the optimiser's state
         rates[name] = 6 / timed(loop, optimiser, examples[2:8])[0]
+    ours.dtype = training_dtype(ours, precision)
     rate = len(examples) / timed(tune, ours, examples, [], "kl", Tuning(epochs=1), 0)[0]
     print(f"tuning: {rate:.1f} tuples/s; losses differ by at most {gap:.0e}")
     for name, other in rates.items():
@@ -94,8 +96,8 @@ def tuning(folder):
     assert gap < 1e-3
 
 
-def prediction(folder):
-    ours = LanguageModel.load(folder)
+def prediction(folder, precision):
+    ours = fastest(LanguageModel.load(folder), precision)
     stock = stock_model(folder, ours.device)
     contexts = list(map(objects.context_of, some_triples(stories("sge/prompt_story.json", "tales"), 600)))
 
@@ -115,11 +117,12 @@ def prediction(folder):
     same = sum(a == b for a, b in zip(found, expected, strict=False))
     print(f"prediction: {rate:.1f} tuples/s; {same} of {len(expected)} answers are the same")
     print(f"  {rate / other:.1f}x generate() on one tuple at a time ({other:.1f} tuples/s)")
-    assert same == len(expected)
+    # Rounding to bfloat16 can turn a near tie between two tokens.
+    assert same >= len(expected) * (1 if ours.dtype == torch.float32 else 0.9)
 
 
-def scoring(folder):
-    ours = LanguageModel.load(folder)
+def scoring(folder, precision):
+    ours = fastest(LanguageModel.load(folder), precision)
     stock = stock_model(folder, ours.device)
     mixed = [
         stories("scratchplot/rated_stories.csv", "careless.csv").head(8),
@@ -160,7 +163,8 @@ def scoring(folder):
     seconds.clear()
     expected = np.array(list(map(one_story, texts)))
     fast, found = timed(likelihood_measures, ours, texts)
-    agree = np.allclose([list(row.values()) for row in found], expected, rtol=1e-4, atol=1e-4)
+    rounding = 1e-4 if ours.dtype == torch.float32 else 1e-2
+    agree = np.allclose([list(row.values()) for row in found], expected, rtol=rounding, atol=rounding)
     lengths = list(map(len, ours.encode(texts)))
     print(
         f"scoring: {len(texts)} stories of {min(lengths)}-{max(lengths)} tokens, {fast:.1f} s; equal: {agree}"
@@ -175,7 +179,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(jobs))
     parser.add_argument("--model", default=LANGUAGE_MODEL)
+    parser.add_argument("--precision", choices=["auto", "float32"], default="auto")
     options = parser.parse_args()
     print(f"{options.model}, {torch.get_num_threads()} threads")
     for name in options.jobs:
-        jobs[name](fetch(Checkpoint(name=options.model)))
+        jobs[name](fetch(Checkpoint(name=options.model)), options.precision)

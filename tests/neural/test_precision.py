@@ -44,10 +44,8 @@ SHAPES = {
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory, corpus):
     def folder(architecture):
-        place = tmp_path_factory.mktemp(architecture)
-        return checkpoints.build(
-            architecture, place, corpus[0], **SHAPES.get(architecture, WIDE | NO_DROPOUT)
-        )
+        shape = SHAPES.get(architecture, WIDE | NO_DROPOUT)
+        return checkpoints.build(architecture, tmp_path_factory.mktemp(architecture), corpus[0], **shape)
 
     return folder
 

@@ -105,7 +105,9 @@ rule measure_stories:
     params:
         **tracked(
             "measure_stories",
-            of_a_collection(language_model=STORIES.language_model, encoder=STORIES.encoder),
+            of_a_collection(
+                language_model=STORIES.language_model, encoder=STORIES.encoder, precision=CONFIG.precision
+            ),
         ),
     script:
         "../scripts/measure_stories.py"

@@ -166,6 +166,7 @@ def score(
     ] = None,
     encoder: Annotated[str | None, Option(metavar="NAME", help="The sentence encoder.")] = None,
     spacy: Annotated[str | None, Option(metavar="NAME", help="The spaCy pipeline.")] = None,
+    precision: Annotated[str | None, Option(metavar="auto|float32", help="Of the models.")] = None,
     sheet: Sheet = None,
     separator: Separator = None,
     quoting: Quoting = None,
@@ -177,5 +178,7 @@ def score(
 
     reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
     columns = _given(text=text, prompt=prompt, id=identifier, group=group, format=kind)
-    models = _given(tuned=tuned, language_model=language_model, encoder=encoder, spacy=spacy)
+    models = _given(
+        tuned=tuned, language_model=language_model, encoder=encoder, spacy=spacy, precision=precision
+    )
     score_file(stories, output, columns | reading, models)

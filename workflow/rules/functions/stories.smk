@@ -37,6 +37,7 @@ def tuning_settings(wildcards):
         "loss": loss,
         "tuning": STORIES.tuning.model_dump(exclude=None if loss == "r3f" else {"r3f_weight", "r3f_noise"}),
         "seed": seed,
+        "precision": CONFIG.precision,
     }
     return {"recipe": recipe}
 
@@ -53,7 +54,7 @@ def answering_settings(wildcards):
     if wildcards.answerer not in ANSWERERS or wildcards.collection not in NAMES.collections:
         raise LookupError(f"{wildcards.answerer} is not asked about {wildcards.collection}")
     untuned = {"untuned": STORIES.language_model, "held_out": STORIES.held_out}
-    return {"encoder": STORIES.encoder, "tokens": STORIES.object_tokens} | (
+    return {"encoder": STORIES.encoder, "tokens": STORIES.object_tokens, "precision": CONFIG.precision} | (
         untuned if wildcards.answerer == UNTUNED else {}
     )
 

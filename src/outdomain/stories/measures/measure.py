@@ -92,8 +92,12 @@ def _row(story: dict[str, Any], likelihoods: dict[str, float | None]) -> dict[st
 
 
 def write_measures(
-    output: Path, stories: Path, parses: Path, language_model: Checkpoint, encoder: Checkpoint
+    output: Path,
+    stories: Path,
+    parses: Path,
+    language_model: Checkpoint,
+    encoder: Checkpoint,
+    precision: Precision,
 ) -> None:
-    parquet.write(
-        measure(parquet.read(stories), parquet.read(parses), language_model, encoder), output, MEASURES
-    )
+    measures = measure(parquet.read(stories), parquet.read(parses), language_model, encoder, precision)
+    parquet.write(measures, output, MEASURES)

@@ -117,6 +117,7 @@ def write_answers(
     tuples: Path,
     encoder: Checkpoint,
     tokens: int,
+    precision: Precision,
     tuned: Path | None = None,
     untuned: Checkpoint | None = None,
     authored: Path | None = None,
@@ -124,8 +125,9 @@ def write_answers(
 ) -> None:
     """By the model whose card is `tuned`, or by the untuned one. Both pass over the stories tuned on."""
     if tuned:
-        answerer = Answerer.tuned(tuned.parent, encoder, tokens)
+        answerer = Answerer.tuned(tuned.parent, encoder, tokens, precision)
     else:
         assert untuned and authored
-        answerer = Answerer(untuned, encoder, tokens, training_stories(parquet.read(authored), held_out))
+        seen = training_stories(parquet.read(authored), held_out)
+        answerer = Answerer(untuned, encoder, tokens, seen, precision=precision)
     parquet.write(answerer.answer(parquet.read(tuples)), output, ANSWERS)
