@@ -6,8 +6,8 @@
 
 Each time covers tokenising, the encoder and pooling, after one untimed pass. All read the first 256 tokens.
 Each peer sorts the texts by length and is given its best batch size. To measure a CPU with AVX2 alone, set
-ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2 MKL_ENABLE_INSTRUCTIONS=AVX2. ONNX Runtime has no such
-switch, and is then left out.
+ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2 MKL_ENABLE_INSTRUCTIONS=AVX2. The float32 kernels of
+both runtimes ignore these, so the runtimes are then left out.
 """
 
 import argparse
@@ -73,7 +73,6 @@ def openvino_encoder(folder, threads):
         Pooled(folder).eval(), example_input=EXAMPLE, input=[[-1, -1], [-1, -1]]
     )
     options = {"INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
-    options |= {"INFERENCE_PRECISION_HINT": "f32"} if HELD_TO_AVX2 else {}
     compiled = openvino.Core().compile_model(converted, "CPU", options)
     name = f"OpenVINO, {compiled.get_property('INFERENCE_PRECISION_HINT').get_type_name()}"
     return name, lambda ids, mask: compiled((ids, mask))[0]
@@ -81,13 +80,13 @@ def openvino_encoder(folder, threads):
 
 def runtimes(folder, threads, scratch):
     """Each runtime as a function from ids and their mask to vectors."""
+    if HELD_TO_AVX2:
+        return {}
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
     from onnxruntime.transformers.optimizer import optimize_model
 
     found = dict([openvino_encoder(folder, threads)])
-    if HELD_TO_AVX2:
-        return found
     file, axes = str(Path(scratch, "model.onnx")), {0: "texts", 1: "tokens"}
     names = {"input_names": ["ids", "mask"], "dynamic_axes": {"ids": axes, "mask": axes}}
     torch.onnx.export(Pooled(folder).eval(), EXAMPLE, file, dynamo=False, **names)

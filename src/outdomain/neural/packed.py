@@ -28,9 +28,9 @@ def supports(model: Any) -> bool:
 
 
 def fused(model: Any, dtype: torch.dtype) -> Any:
-    """`prepacked`, with each activation inside the product before it."""
+    """`prepacked`, with each activation inside the product before it. In float32, that is slower."""
     model = prepacked(model, dtype)
-    if model.config.hidden_act == "gelu":
+    if model.config.hidden_act == "gelu" and dtype == torch.bfloat16:
         for layer in model.encoder.layer:
             layer.intermediate.dense.activation = "gelu"
             layer.intermediate.intermediate_act_fn = nn.Identity()
