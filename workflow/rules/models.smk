@@ -81,6 +81,7 @@ rule combine:
         documents=task_documents,
         split="<results>/tasks/{task}/split.parquet",
         built_on=members,
+        other_folds=predictions_of_other_folds,
     output:
         update("<results>/models/{task}/{model}/{run}/model.json"),
     log:
@@ -192,6 +193,29 @@ rule score:
         **tracked("score", lambda w: prediction_settings(w) | {"objective": asked_objective(w.task)}),
     script:
         "../scripts/score.py"
+
+
+# The recommended model, trained again on every row.
+rule train_final:
+    input:
+        unpack(final_inputs),
+        documents=task_documents,
+        split="<results>/tasks/{task}/split.parquet",
+    output:
+        update("<results>/final/{task}/model.json"),
+    log:
+        "<results>/logs/train_final/{task}.log",
+    conda:
+        "../../envs/conda.yaml"
+    threads: RUN.threads if MAY_FINE_TUNE else 1
+    resources:
+        **(ON_A_GPU if MAY_FINE_TUNE else ON_CORES),
+        mem_mb=growing(6000 if MAY_FINE_TUNE else 3000, per_mb=250),
+        runtime=final_minutes,
+    params:
+        **tracked("train_final", final_settings, origin=training_data),
+    script:
+        "../scripts/train_final.py"
 
 
 rule keep_best:

@@ -51,6 +51,7 @@ rule report:
         documents=all_documents,
         splits=expand(rules.split.output, task=CONFIG.tasks),
         predictions=all_predictions,
+        final=final_models,
         audits=expand(rules.audit.output, task=CONFIG.tasks),
         optimism=expand(rules.optimism.output, task=CONFIG.tasks),
         probes=expand(rules.probe.output, task=CONFIG.tasks),

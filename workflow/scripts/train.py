@@ -12,5 +12,8 @@ run(
     fold=settings["fold"],
     stored=by_folder(settings["features"], snakemake.input.get("features", [])),
     built_on=dict(zip(settings["built_on"], snakemake.input.get("built_on", []), strict=True)),
+    metric=settings["metric"],
+    positive=settings["positive"],
+    other_folds=settings["other_folds"],
     together=snakemake.params.get("together"),
 )

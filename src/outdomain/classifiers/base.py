@@ -16,6 +16,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from outdomain.classifiers.decision import Goal
+from outdomain.classifiers.objective import Objective
+
 if TYPE_CHECKING:
     from outdomain.features.rows import Rows
 
@@ -30,6 +33,14 @@ class Examples:
 
 
 @dataclass(frozen=True)
+class Pooled:
+    """What models of other folds answered on training rows that they had not seen."""
+
+    labels: np.ndarray
+    scores: Mapping[str, np.ndarray]  # by the model's name
+
+
+@dataclass(frozen=True)
 class Training:
     """All that a learner may see. The test set is not here."""
 
@@ -37,6 +48,18 @@ class Training:
     dev: Examples
     classes: list[str]  # sorted; each occurs in `train`
     built_on: Mapping[str, Path] = field(default_factory=dict)  # "adapted", or an ensemble's members
+    objective: Objective = field(default_factory=Objective)
+    pooled: Pooled | None = None
+    every_row: bool = False  # a final model, which learns from `dev` too: see `Kind.refits`
+
+    @property
+    def goal(self) -> Goal:
+        return Goal.of(self.objective, self.classes, self.train.labels)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Those of `train`, then those of `dev`."""
+        return np.concatenate([self.train.labels, self.dev.labels])
 
 
 @dataclass(frozen=True)
@@ -47,3 +70,5 @@ class Fit:
     top_features: dict[str, list[tuple[str, float]]] = field(default_factory=dict)  # of each class
     # The development rows' scores. A learner that goes on to train on them gives those from before it did.
     dev_scores: np.ndarray | None = None
+    # Scores and labels to tune the decision on, from a learner that has more than the development rows'.
+    held_out: tuple[np.ndarray, np.ndarray] | None = None

@@ -1,17 +1,47 @@
 """model.json: what a saved model is, and how it was trained."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from outdomain.classifiers.objective import MetricName
 from outdomain.errors import OutdomainError
 
 FORMAT = 2
 CARD = "model.json"
 HELD_OUT = "held_out.safetensors"
 OUTDATED = "outdated.txt"  # one sentence, in the folder of a model that the last run left behind
+
+
+class Decision(BaseModel):
+    """How probabilities become an answer, where that is not the likeliest class."""
+
+    column: int = 0  # the class, among the card's, that is the answer from `threshold` upwards
+    threshold: float | None = None
+    weights: list[float] = []  # or else a factor on each class's probability
+
+
+class Figure(BaseModel):
+    """With its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class HeldOutFigures(BaseModel):
+    """What describes a model that has seen every row: the figures of those like it that had not."""
+
+    task: str
+    model: str
+    split: str
+    folds: int
+    rows: int  # that were tested, as are the `groups`
+    groups: int
+    figures: dict[str, Figure]
 
 
 class Card(BaseModel):
@@ -23,6 +53,10 @@ class Card(BaseModel):
     seed: int
     seeded: bool
     classes: list[str]
+    metric: MetricName = "accuracy"  # what it was tuned for
+    positive: str | None = None
+    decision: Decision | None = None
+    held_out: HeldOutFigures | None = None  # of a final model
     text_column: str  # its name; or its number from 1, if the header gave it none
     trees_column: str | None
     reading: dict[str, Any] = {}  # the settings that the training file was read with
@@ -41,11 +75,10 @@ def read_card(folder: Path) -> Card:
     path = folder / CARD
     if not path.is_file():
         inside = sorted(folder.glob(f"*/{CARD}")) or sorted(folder.glob(f"*/*/{CARD}"))
-        hint = (
-            f"Did you mean {inside[0].parent}?"
-            if inside
-            else "Name one like results/models/TASK/MODEL/seed-0."
-        )
+        # Of a task with several folds, no single one is the model to use.
+        final = [top.parent / "final" / task.name / CARD for task, top in pairwise([folder, *folder.parents])]
+        found = [*filter(Path.is_file, final), *inside]
+        hint = f"Did you mean {found[0].parent}?" if found else "Name one like results/final/TASK."
         raise OutdomainError(f"{folder} is not a saved model: it has no {CARD}. {hint}")
     try:
         given = json.loads(path.read_bytes())

@@ -109,6 +109,14 @@ class Kind(Settings):
         return 0 if self.is_baseline else 1e-6 * size.characters
 
     @property
+    def refits(self) -> bool:
+        """Whether, for a final model, it tunes itself on the development rows and then learns from them too.
+
+        If not, they are among its training rows from the start.
+        """
+        return False
+
+    @property
     def reads_trees(self) -> bool:
         return False
 

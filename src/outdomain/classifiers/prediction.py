@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from outdomain.classifiers.card import Card
+from outdomain.classifiers.decision import answers
 from outdomain.classifiers.folds import fold_rows, training_rows
 from outdomain.classifiers.saved import held_out_scores, load_model
 from outdomain.classifiers.schemas import PREDICTIONS
@@ -28,7 +29,7 @@ def write_scores(
         documents.select(
             "id",
             part=pl.lit(part),
-            predicted=pl.Series(card.classes).gather(scores.argmax(axis=1)),
+            predicted=pl.Series(card.classes).gather(answers(card.decision, scores)),
             scores=pl.Series(scores),
             **{name: pl.lit(value) for name, value in run.items()},
         )

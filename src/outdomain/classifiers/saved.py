@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from safetensors.numpy import load_file
 
 from outdomain.classifiers.card import CARD, HELD_OUT, OUTDATED, Card, cards_within, read_card
+from outdomain.classifiers.decision import answers
 from outdomain.classifiers.kind import Kind
 from outdomain.classifiers.settings import LEARNER
 from outdomain.corpora.masking import mask
@@ -107,8 +108,8 @@ class Model:
         return np.concatenate(scores)
 
     def predict(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> list[str]:
-        """The likeliest class of each text."""
-        return [self.classes[column] for column in self.scores(texts, trees).argmax(axis=1)]
+        """Each text's class: the likeliest, unless the model has a decision that was tuned for its metric."""
+        return [self.classes[column] for column in answers(self.card.decision, self.scores(texts, trees))]
 
 
 def _unpickled(card: str, files: dict[str, bytes], outdated: str | None) -> Model:
@@ -139,7 +140,7 @@ def _runs_own_code(card: Card) -> bool:
 
 
 def load_model(folder: Path | str, *, trust_remote_code: bool = False) -> Model:
-    """Open a folder such as results/models/TASK/MODEL/seed-0, checking each file against its card."""
+    """Open a folder such as results/final/TASK, checking each file against its card."""
     folder = Path(folder).expanduser().absolute()
     card = read_card(folder)
     _check_files(folder, card)

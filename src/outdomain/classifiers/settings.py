@@ -49,6 +49,10 @@ class _OnView(Kind):
     def features(self) -> list[Feature]:
         return [Parses(spacy=self.spacy)]
 
+    @property
+    def refits(self) -> bool:
+        return True
+
 
 class Bayes(_OnView):
     kind: Literal["bayes"] = "bayes"
@@ -82,6 +86,10 @@ class Bleach(Kind):
     def features(self) -> list[Feature]:
         return [Bleached()]
 
+    @property
+    def refits(self) -> bool:
+        return True
+
 
 class Tfidf(Kind):
     kind: Literal["tfidf"] = "tfidf"
@@ -93,6 +101,10 @@ class Tfidf(Kind):
     @property
     def method(self) -> str:
         return "linear SVM on TF-IDF of word and character n-grams"
+
+    @property
+    def refits(self) -> bool:
+        return True
 
 
 class Word2Vec(Settings):
@@ -173,6 +185,10 @@ class Network(Kind, Descent):
         trees = self.trees and self.trees.model_copy(update={"parser": None})
         return self.model_copy(update={"trees": trees})
 
+    @property
+    def refits(self) -> bool:
+        return True
+
 
 class Frozen(OnEncoder):
     """A linear head on a frozen encoder. The `short` schedule is 5 epochs at 3e-5, far from convergence."""
@@ -214,6 +230,10 @@ class Frozen(OnEncoder):
 
     def training_seconds(self, size: Size, gpu: bool) -> float:
         return 1e-5 * size.rows * (size.classes + 20)
+
+    @property
+    def refits(self) -> bool:
+        return self.schedule == "converged"
 
 
 class Ensemble(Kind):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,19 @@ import polars as pl
 from safetensors.numpy import save_file
 
 from outdomain import __version__
-from outdomain.classifiers.base import Examples, Training
-from outdomain.classifiers.card import CARD, HELD_OUT, Card, read_card
+from outdomain.classifiers.base import Examples, Fit, Training
+from outdomain.classifiers.card import CARD, HELD_OUT, Card, HeldOutFigures, read_card
 from outdomain.classifiers.folds import how_read, text_column, training_rows
 from outdomain.classifiers.kind import Kind, Size
+from outdomain.classifiers.objective import MetricName, Objective, objective
+from outdomain.classifiers.pooling import pooled
 from outdomain.classifiers.saved import Model
 from outdomain.classifiers.settings import Learner
 from outdomain.corpora.findings import CorpusFindings
 from outdomain.features import pins
 from outdomain.features.rows import Rows, Stored
 from outdomain.files import files_under, sha256
+from outdomain.tables import parquet
 
 
 def make_training(
@@ -26,6 +30,7 @@ def make_training(
     dev: pl.DataFrame,
     stored: Stored | None = None,
     built_on: Mapping[str, Path] | None = None,
+    goal: Objective | None = None,
 ) -> Training:
     classes = sorted(train["label"].unique())
     positions = {name: position for position, name in enumerate(classes)}
@@ -34,7 +39,13 @@ def make_training(
         labels = np.array([positions[label] for label in frame["label"]], np.int64)
         return Examples(Rows(frame.drop("label"), stored), labels)
 
-    return Training(examples(train), examples(dev), classes, built_on or {})
+    return Training(examples(train), examples(dev), classes, built_on or {}, goal or Objective())
+
+
+def _to_tune_on(training: Training, fit: Fit, dev_scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if fit.held_out is None and training.pooled:
+        return next(iter(training.pooled.scores.values())), training.pooled.labels
+    return fit.held_out or (dev_scores, training.dev.labels)
 
 
 def _size(training: Training) -> Size:
@@ -43,7 +54,11 @@ def _size(training: Training) -> Size:
 
 
 def train_models(
-    settings: Kind, training: Training, folders: Mapping[int, Path], read: CorpusFindings | None = None
+    settings: Kind,
+    training: Training,
+    folders: Mapping[int, Path],
+    read: CorpusFindings | None = None,
+    held_out: HeldOutFigures | None = None,
 ) -> None:
     """Train a model for each seed, and save it in that seed's empty folder."""
     learner, read = settings.implementation(), read or CorpusFindings()
@@ -65,6 +80,9 @@ def train_models(
             seed=seed,
             seeded=settings.seeded or any(member.seeded for member in members),
             classes=training.classes,
+            metric=training.objective.metric,
+            positive=training.objective.positive,
+            held_out=held_out,
             text_column=text_column(read),
             trees_column=read.given_trees if reads_trees else None,
             reading=read.settings.model_dump(exclude_none=True),
@@ -72,7 +90,9 @@ def train_models(
             method=settings.method,
             revisions=revisions,
             digests=digests,
-            train_rows=len(training.train.labels),
+            train_rows=len(
+                training.labels if training.every_row and settings.refits else training.train.labels
+            ),
             train_seconds=seconds + sum(member.train_seconds for member in members),
             notes=fit.notes,
             top_features=fit.top_features,
@@ -81,6 +101,8 @@ def train_models(
         scores = (
             Model(card, folder).score_rows(training.dev.rows) if fit.dev_scores is None else fit.dev_scores
         )
+        if not settings.is_baseline:
+            card.decision = training.goal.decide(*_to_tune_on(training, fit, scores))
         save_file({"scores": np.ascontiguousarray(scores, np.float32)}, folder / HELD_OUT)
         for file in files_under(folder):
             file.chmod(folder.stat().st_mode & 0o666)  # safetensors ignores the umask
@@ -96,7 +118,16 @@ def train(
     fold: int,
     stored: dict[str, list[Path]],
     built_on: dict[str, Path],
+    metric: MetricName | None = None,
+    positive: str | None = None,
+    other_folds: dict[str, list[Path]] | None = None,
 ) -> None:
-    """`folders` are by seed. `built_on` maps a member's name, or "adapted", to its folder."""
-    training = make_training(*training_rows(documents, split, fold), stored, built_on)
+    """`folders` are by seed. `built_on` maps a member's name, or "adapted", to its folder.
+
+    `other_folds` has the members' predictions there. Only those on this fold's training rows are used.
+    """
+    rows, dev = training_rows(documents, split, fold)
+    goal = objective(parquet.read(documents, ["label", "part"]), metric, positive)
+    training = make_training(rows, dev, stored, built_on, goal)
+    training = replace(training, pooled=pooled(other_folds or {}, ["test"], rows, training.classes))
     train_models(settings, training, folders, how_read(documents))

@@ -124,7 +124,7 @@ def run(
 
 @app.command()
 def predict(
-    model: Annotated[Path, Argument(help="A saved model, such as results/models/TASK/MODEL/seed-0.")],
+    model: Annotated[Path, Argument(help="A saved model, such as results/final/TASK.")],
     file: Annotated[Path, Argument(help="A table, a file with a text on each line, or a folder of texts.")],
     output: Output,
     text: Text = None,

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from outdomain.classifiers.card import read_card
+from outdomain.classifiers.decision import answers
 from outdomain.classifiers.saved import Model, OutdatedWarning, load_model, paths_read
 from outdomain.cli.options import existing, speaking_of_options, tell
 from outdomain.cli.survey import survey
@@ -28,7 +29,7 @@ def _labelled(frame: pl.DataFrame, model: Model, text: str, trees: str | None) -
     given = [tree or None for tree in frame[trees].str.strip_chars().filter(usable)] if trees else None
     scores = np.full((frame.height, len(model.classes)), np.nan, np.float32)
     scores[usable] = model.scores(texts.filter(usable).to_list(), given)
-    best = pl.Series("predicted", model.classes).gather(np.nan_to_num(scores).argmax(axis=1))
+    best = pl.Series("predicted", model.classes).gather(answers(model.card.decision, np.nan_to_num(scores)))
     columns = pl.DataFrame(scores, [f"score_{name}" for name in model.classes], orient="row")
     predicted = pl.select(pl.when(pl.Series(usable)).then(best)).to_series()
     return columns.select(predicted, pl.all().fill_nan(None))

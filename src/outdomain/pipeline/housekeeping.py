@@ -5,13 +5,20 @@ from pathlib import Path
 
 import polars as pl
 
+from outdomain.classifiers.card import Card
+from outdomain.classifiers.decision import Goal
+from outdomain.classifiers.objective import Objective
 from outdomain.pipeline.ledger import Ledger
 from outdomain.tables import parquet
 
 
-def _dev_accuracy(predictions: Path, labels: pl.DataFrame) -> float:
+def _dev_figure(predictions: Path, labels: pl.DataFrame) -> float:
+    """By the metric that the model was trained for."""
+    card = Card.model_validate_json(parquet.read_metadata(predictions)["card"])
     dev = parquet.read(predictions).filter(pl.col("part") == "dev").join(labels, "id")
-    return len(dev.filter(pl.col("predicted") == pl.col("label"))) / len(dev)
+    truth = dev["label"].cast(pl.Enum(card.classes)).to_physical().to_numpy().astype(int)
+    goal = Goal.of(Objective(metric=card.metric, positive=card.positive), card.classes, truth)
+    return goal.figure(dev["scores"].list.to_array(len(card.classes)).to_numpy(), truth, card.decision)
 
 
 def keep_best(
@@ -19,8 +26,8 @@ def keep_best(
 ) -> None:
     """Delete each saved seed but the best on development data. `models` are their cards, in the results."""
     ledger, labels = Ledger(results), parquet.read(documents, ["id", "label"])
-    accuracy = {model: _dev_accuracy(path, labels) for model, path in zip(models, predictions, strict=True)}
-    best = max((model for model in models if (results / model).exists()), key=accuracy.__getitem__)
+    figures = {model: _dev_figure(path, labels) for model, path in zip(models, predictions, strict=True)}
+    best = max((model for model in models if (results / model).exists()), key=figures.__getitem__)
     losers = [model for model in models if model != best]
     output.write_text(json.dumps({"best": best, "deleted": losers}), encoding="utf-8")
     for record in filter(None, map(ledger.get, losers)):

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from outdomain.classifiers import training
+from outdomain.classifiers.objective import MetricName
 from outdomain.classifiers.settings import Learner
 from outdomain.files import atomic
 
@@ -19,6 +20,9 @@ def train(
     stored: dict[str, list[Path]],
     built_on: dict[str, Path],
     together: dict[int, Path] | None = None,
+    metric: MetricName | None = None,
+    positive: str | None = None,
+    other_folds: dict[str, list[Path]] | None = None,
 ) -> None:
     """Save a model beside its `card`, from those beside the files in `built_on`.
 
@@ -34,4 +38,7 @@ def train(
     with ExitStack() as stack:
         later = {n: stack.enter_context(atomic(path, folder=True)) for n, path in others.items() if n > seed}
         folders = {name: path.parent for name, path in built_on.items()}
-        training.train({seed: card.parent, **later}, settings, documents, split, fold, stored, folders)
+        seeds = {seed: card.parent, **later}
+        training.train(
+            seeds, settings, documents, split, fold, stored, folders, metric, positive, other_folds
+        )

@@ -1,7 +1,9 @@
 import json
+from types import SimpleNamespace
 
 from outdomain.pipeline.catalogue import named
 
+MOST_POOLED = 10  # folds; with no limit, an ensemble's inputs would grow with their square
 ADAPTATIONS = named(filter(None, (model.adaptation() for model in CONFIG.models.values())))
 
 
@@ -68,7 +70,27 @@ def training_settings(wildcards):
         "fold": fold,
         "features": [feature.identity for feature in learner.features()],
         "built_on": ["adapted"] if learner.adaptation() else learner.built_on(),
+        "metric": CONFIG.tasks[wildcards.task].metric,
+        "positive": CONFIG.tasks[wildcards.task].positive,
+        "other_folds": Untracked(other_folds(wildcards)),
     }
+
+
+def other_folds(wildcards):
+    """Each member's predictions in the folds that an ensemble is weighed on, besides its own."""
+    task, (seed, own) = wildcards.task, this_run(wildcards)
+    split = NAMES.splits[task]
+    runs = [
+        f"seed-{seed}/fold-{fold}" for fold in range(own if split.in_time else split.count) if fold != own
+    ]
+    return {
+        name: [predictions(task, name, NAMES.like(run, task, name), task) for run in runs[-MOST_POOLED:]]
+        for name in CONFIG.models[wildcards.model].built_on()
+    }
+
+
+def predictions_of_other_folds(wildcards):
+    return [path for paths in other_folds(wildcards).values() for path in paths]
 
 
 def members(wildcards):
@@ -197,8 +219,53 @@ def keeping_settings(wildcards):
     return {"results": Untracked(RESULTS), "models": names[0], "readers": names[1]}
 
 
+def final_folder(task):
+    """None if every model was trained by another tool."""
+    return str(Path(at(rules.train_final, task=task)).parent) if TRAINED else None
+
+
+def final_models(_=None):
+    return expand(rules.train_final.output, task=CONFIG.tasks if TRAINED else [])
+
+
+def final_settings(wildcards):
+    """Which model is recommended is known only once all are tested, so it is given what any would need."""
+    task, study = wildcards.task, classifier_study(wildcards)
+    if not TRAINED:
+        raise LookupError("No model is trained here.")
+    files = study["tasks"][task] | {"published": {}}
+    runs = {name: run for name, run in study["runs"].items() if run["task"] == run["test"] == task}
+    learners = {model: NAMES.learner(task, model) for model in TRAINED}
+    features = {each.identity: each for learner in learners.values() for each in learner.features()}
+    last = f"seed-0/fold-{NAMES.splits[task].count - 1}"
+    adapted = {
+        model: adapted_checkpoint(SimpleNamespace(task=task, model=model, run=last)) for model in TRAINED
+    }
+    return {
+        "study": {"tasks": {task: files}, "runs": runs},
+        "learners": learners,
+        "stored": Untracked({name: feature_files(task, [each]) for name, each in features.items()}),
+        "adapted": Untracked({model: paths[0] for model, paths in adapted.items() if paths}),
+    }
+
+
+def final_minutes(wildcards, attempt):
+    size = data_megabytes(wildcards)
+    each = [30 + 200 * size**0.5 if CONFIG.models[model].needs_gpu else 5 + 10 * size for model in TRAINED]
+    return round(10 + sum(each)) * 2 ** (attempt - 1)
+
+
+def final_inputs(wildcards):
+    settings = final_settings(wildcards)
+    return {
+        "predictions": list(settings["study"]["runs"]),
+        "features": [path for paths in settings["stored"].value.values() for path in paths],
+        "adapted": list(settings["adapted"].value.values()),
+    }
+
+
 def saved_models(_):
-    """Every seed's model, or with `keep: best` the best of each fold."""
+    """Each task's final model; and every seed's, or with `keep: best` the best of each fold."""
     wanted = []
     for task, split in NAMES.splits.items():
         for model in filter(training_rule, CONFIG.models):
@@ -211,7 +278,9 @@ def saved_models(_):
                     ]
                 else:
                     wanted += [card(task, model, run) for run in runs]
-    return wanted
+    return wanted + final_models()
 
 
+TRAINED = list(filter(training_rule, CONFIG.models))
+MAY_FINE_TUNE = any(CONFIG.models[model].needs_gpu for model in TRAINED)
 ALL_RUNS = [run for task in CONFIG.tasks for run in every_run(task, NAMES.models_of(task))]

@@ -22,6 +22,7 @@ def classifier_study(_):
         return {key: at(rule, task=name) for key, rule in made_by.items()} | {
             "documents": documents(name),
             "settings": NAMES.splits[name],
+            "final": final_folder(name),
             "metric": task.metric,
             "positive": task.positive,
             "published": {

@@ -17,12 +17,18 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return exponentials / exponentials.sum(axis=1, keepdims=True)
 
 
-def calibration(logits: np.ndarray, labels: np.ndarray) -> Calibration:
+def calibration(logits: np.ndarray, labels: np.ndarray, emphasis: np.ndarray | None = None) -> Calibration:
     """The best fit to held-out labels.
 
     They are smoothed by one pseudo-row, or a small flawless development set would ask for certainty.
+    `emphasis` weighs each class's rows, and raises its odds alike, which leaves the best factor where it was.
     """
     rows, shifted = len(labels), logits - logits.max(axis=1, keepdims=True)
-    on_target = (rows * shifted[np.arange(rows), labels].mean() + shifted.mean()) / (rows + 1)
-    losses = [np.log(np.exp(factor * shifted).sum(axis=1)).mean() - factor * on_target for factor in _FACTORS]
-    return Calibration(float(_FACTORS[np.argmin(losses)]), float(min(losses)))
+    emphasis = np.ones(logits.shape[1]) if emphasis is None else emphasis
+    weights = emphasis[labels] / emphasis[labels].sum()
+    on_target = (rows * weights @ shifted[np.arange(rows), labels] + shifted.mean()) / (rows + 1)
+    losses = [
+        weights @ np.log(np.exp(factor * shifted) @ emphasis) - factor * on_target for factor in _FACTORS
+    ]
+    lift = weights @ np.log(emphasis[labels])
+    return Calibration(float(_FACTORS[np.argmin(losses)]), float(min(losses) - lift))

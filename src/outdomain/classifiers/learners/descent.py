@@ -60,9 +60,17 @@ def _rounds(rows: int, settings: "Descent", order: np.random.Generator) -> Itera
 
 @torch.random.fork_rng(devices=[])
 def descend(
-    settings: "Descent", train: Labelled, dev: Labelled, classes: int, seed: int
+    settings: "Descent",
+    train: Labelled,
+    dev: Labelled,
+    classes: int,
+    seed: int,
+    emphasis: np.ndarray | None = None,
 ) -> tuple[list[np.ndarray], dict[str, float]]:
-    """Train with Adam. Returns the parameters at the best check of the development set, and notes."""
+    """Train with Adam. Returns the parameters at the best check of the development set, and notes.
+
+    `emphasis` is how much each class counts in that check.
+    """
     order = np.random.default_rng(seed)
 
     def load(data: Labelled, rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
@@ -82,7 +90,7 @@ def descend(
             seen += len(rows)
         # Accuracy is too coarse on a small set, and the raw loss mostly tracks overconfidence.
         with torch.no_grad():
-            loss = calibration(network.eval()(dev_x).double().numpy(), dev_labels.numpy()).loss
+            loss = calibration(network.eval()(dev_x).double().numpy(), dev_labels.numpy(), emphasis).loss
         stale = 0 if loss < best_loss * (1 - _LEAST_GAIN) else stale + 1
         if not stale or settings.patience is None:
             best_loss, best_seen = loss, seen

@@ -1,4 +1,4 @@
-"""A logarithmic pool of other models: p ∝ exp(Σ w · log p), with the weights fitted on development rows."""
+"""A logarithmic pool of other models: p ∝ exp(Σ w · log p), with the weights fitted on held-out rows."""
 
 import json
 import shutil
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from outdomain.classifiers.base import Fit, Scorer, Training
-from outdomain.classifiers.card import CARD, read_card
+from outdomain.classifiers.card import CARD, Decision, read_card
+from outdomain.classifiers.decision import adjusted
 from outdomain.classifiers.learners import shortcut
 from outdomain.classifiers.learners.calibration import softmax
 from outdomain.classifiers.saved import Model, held_out_scores, settings_of
@@ -16,7 +17,7 @@ from outdomain.classifiers.settings import Ensemble
 from outdomain.features.rows import Rows
 
 _FLOOR = 1e-4  # no member may veto a class outright
-_PULL = 10.0  # toward equal weights. It is not scaled by the rows, so it fades as the development set grows
+_PULL = 10.0  # toward equal weights. It is not scaled by the rows, so it fades as they grow in number
 _CROSS_FITS = 5
 _SHORTCUT = "shortcut.json"
 
@@ -29,17 +30,22 @@ def _pool(scores: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
     return softmax(_logs(scores) @ weights)
 
 
-def fit_weights(logs: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Non-negative weights that minimise the summed log loss plus a pull toward equal ones."""
+def fit_weights(logs: np.ndarray, labels: np.ndarray, emphasis: np.ndarray | None = None) -> np.ndarray:
+    """Non-negative weights that minimise the summed log loss plus a pull toward equal ones.
+
+    `emphasis` weighs each class's rows and raises its odds alike, so the pool's probabilities stay true.
+    """
     from scipy.optimize import minimize
 
     equal, rows = np.full(logs.shape[2], 1 / logs.shape[2]), np.arange(len(labels))
+    emphasis = np.ones(logs.shape[1]) if emphasis is None else emphasis
+    worth = emphasis[labels] / emphasis[labels].mean()
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        error = softmax(logs @ weights)
-        loss = -np.log(error[rows, labels] + 1e-300).sum() + _PULL * ((weights - equal) ** 2).sum()
+        error = softmax(logs @ weights + np.log(emphasis))
+        loss = -worth @ np.log(error[rows, labels] + 1e-300) + _PULL * ((weights - equal) ** 2).sum()
         error[rows, labels] -= 1
-        return loss, np.einsum("rc,rcm->m", error, logs) + 2 * _PULL * (weights - equal)
+        return loss, np.einsum("rc,rcm->m", error * worth[:, None], logs) + 2 * _PULL * (weights - equal)
 
     weights = minimize(objective, equal, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(equal)).x
     return weights if weights.any() else equal
@@ -55,39 +61,56 @@ def _link_model(source: Path, target: Path) -> None:
             shutil.copy2(source / name, target / name)
 
 
-def _cross_fitted(logs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _cross_fitted(logs: np.ndarray, labels: np.ndarray, emphasis: np.ndarray) -> np.ndarray:
     """Scored on the rows that fitted its weights, a pool would look better than its members unfairly."""
     scores, turn = np.empty(logs.shape[:2]), np.arange(len(labels)) % _CROSS_FITS
     for held in (turn == number for number in np.unique(turn)):
-        scores[held] = softmax(logs[held] @ fit_weights(logs[~held], labels[~held]))
+        scores[held] = softmax(logs[held] @ fit_weights(logs[~held], labels[~held], emphasis))
     return scores
+
+
+def _held_out(settings: Ensemble, training: Training) -> tuple[np.ndarray, np.ndarray]:
+    """The members' log scores and the labels: on the development rows, then on those of other folds."""
+    own = [held_out_scores(training.built_on[name]) for name in settings.members]
+    found = [(_logs(own), training.dev.labels)]
+    if pooled := training.pooled:
+        # A final model's members may have learnt from its development rows.
+        found = [] if training.every_row else found
+        found.append((_logs([pooled.scores[name] for name in settings.members]), pooled.labels))
+    logs, labels = map(np.concatenate, zip(*found, strict=True))
+    return logs, labels
 
 
 def fit(settings: Ensemble, training: Training, seed: int, folder: Path) -> Fit:
     sources = [training.built_on[name] for name in settings.members]
-    logs, labels = _logs([held_out_scores(source) for source in sources]), training.dev.labels
-    weights, dev_scores = fit_weights(logs, labels), _cross_fitted(logs, labels)
+    (logs, labels), goal = _held_out(settings, training), training.goal
+    weights, scores = fit_weights(logs, labels, goal.emphasis), _cross_fitted(logs, labels, goal.emphasis)
     notes: dict[str, Any] = {"weights": dict(zip(settings.members, weights.tolist(), strict=True))}
+    notes["weighed_on"] = len(labels)
     used = np.flatnonzero(weights)
     for number, member in enumerate(used):
         _link_model(sources[member], folder / "members" / str(number))
     (folder / "weights.json").write_text(json.dumps(weights[used].tolist()))
 
     cheap = np.flatnonzero([not settings_of(read_card(sources[member])).is_costly for member in used])
-    if settings.shortcut and 0 < len(cheap) < len(used):
+    # Average precision ranks all rows together, and the cheap members' scores would not rank with the pool's.
+    if settings.shortcut and goal.metric != "average_precision" and 0 < len(cheap) < len(used):
         logs = logs[..., used[cheap]]
-        first = _cross_fitted(logs, labels)
-        least = shortcut.threshold(first, dev_scores, np.bincount(training.train.labels))
+        first, decision = _cross_fitted(logs, labels, goal.emphasis), goal.decide(scores, labels)
+        tilted = adjusted(decision, first)
+        least = shortcut.threshold(tilted, adjusted(decision, scores), np.bincount(training.train.labels))
         if least is not None:
-            sure = shortcut.margins(first) >= least
-            dev_scores[sure], notes["shortcut_share"] = first[sure], float(sure.mean())
+            sure = shortcut.margins(tilted) >= least
+            scores[sure], notes["shortcut_share"] = first[sure], float(sure.mean())
             saved = {
                 "members": cheap.tolist(),
-                "weights": fit_weights(logs, labels).tolist(),
+                "weights": fit_weights(logs, labels, goal.emphasis).tolist(),
                 "margin": least,
+                "decision": decision and decision.model_dump(),
             }
             (folder / _SHORTCUT).write_text(json.dumps(saved))
-    return Fit(notes=notes, dev_scores=dev_scores)
+    dev_scores = scores[:0] if training.every_row else scores[: len(training.dev.labels)]
+    return Fit(notes=notes, dev_scores=dev_scores, held_out=(scores, labels))
 
 
 def load(settings: Ensemble, folder: Path) -> Scorer:
@@ -98,11 +121,12 @@ def load(settings: Ensemble, folder: Path) -> Scorer:
     if not (folder / _SHORTCUT).exists():
         return lambda rows: _pool([member.score_rows(rows) for member in members], weights)
     cheap = json.loads((folder / _SHORTCUT).read_text())
+    decision = Decision(**cheap["decision"]) if cheap.get("decision") else None
 
     def score(rows: Rows) -> np.ndarray:
         first = {number: members[number].score_rows(rows) for number in cheap["members"]}
         scores = _pool(list(first.values()), np.array(cheap["weights"]))
-        doubtful = shortcut.margins(scores) < cheap["margin"]
+        doubtful = shortcut.margins(adjusted(decision, scores)) < cheap["margin"]
         if doubtful.any():
             rest = rows.subset(doubtful)
             every = [

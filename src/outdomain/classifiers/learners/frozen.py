@@ -36,14 +36,13 @@ def _converged(
         warnings.simplefilter("ignore", ConvergenceWarning)
         for c in _INVERSE_PENALTIES:
             head = Linear.of(regression.set_params(C=c).fit(train, labels))
-            tried.append((calibration(head.logits(dev), dev_labels).loss, c, head))
+            tried.append((calibration(head.logits(dev), dev_labels, training.goal.emphasis).loss, c, head))
             if len(tried) > 2 and tried[-3][0] < tried[-2][0] < tried[-1][0]:
                 break
         _, c, head = min(tried, key=lambda attempt: attempt[0])
         dev_logits = head.logits(dev)
-        if settings.refit:
-            everything = np.concatenate([train, dev]), np.concatenate([labels, dev_labels])
-            head = Linear.of(regression.set_params(C=c).fit(*everything))
+        if settings.refit or training.every_row:
+            head = Linear.of(regression.set_params(C=c).fit(np.concatenate([train, dev]), training.labels))
     weights = head.weights / scale
     return Linear(weights, head.bias - mean @ weights), dev_logits, c
 

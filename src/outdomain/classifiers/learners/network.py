@@ -1,5 +1,6 @@
 """Feed-forward networks on summed word vectors (BoE), distributed trees (KERMIT), or both."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -90,12 +91,17 @@ def fit(settings: Network, training: Training, seed: int, folder: Path) -> Fit:
     arrays = _scaling(inputs, widths)
     dev_inputs = _standardise(_inputs(settings, dev.rows, word2vec)[0], arrays)
     examples = (_standardise(inputs, arrays), train.labels), (dev_inputs, dev.labels)
-    parameters, progress = descend(settings, *examples, len(training.classes), seed)
+    parameters, progress = descend(settings, *examples, len(training.classes), seed, training.goal.emphasis)
     arrays |= _named(parameters)
+    held_out = _logits(settings, arrays, dev_inputs), dev.labels
+    if training.every_row:
+        again = settings.model_copy(update={"epochs": math.ceil(progress["best_epoch"]), "patience": None})
+        both = np.concatenate([inputs, dev_inputs], out=allocate((len(training.labels), inputs.shape[1])))
+        arrays |= _named(descend(again, (both, training.labels), examples[1], len(training.classes), seed)[0])
     if word2vec:
         bags.save_vocabulary(word2vec[0], folder / "words.json")
         arrays["word2vec"] = word2vec[1]
-    dev_scores = weights.save(folder / _FILE, arrays, (_logits(settings, arrays, dev_inputs), dev.labels))
+    dev_scores = weights.save(folder / _FILE, arrays, held_out)
     return Fit(notes={**notes, **progress}, dev_scores=dev_scores)
 
 

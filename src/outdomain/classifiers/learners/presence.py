@@ -1,6 +1,7 @@
 """A linear head on which terms a text holds: what naive Bayes and the stylistic classifier share."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +21,12 @@ def fit(
     vocabulary, counts = bags.learn_bags(terms(training.train.rows))
     head = solve(counts.sign(), training.train.labels)
     dev = bags.count_bags(terms(training.dev.rows), vocabulary).sign()
+    held_out = head.logits(dev), training.dev.labels
+    if training.every_row:
+        vocabulary, counts = bags.learn_bags(chain(terms(training.train.rows), terms(training.dev.rows)))
+        head = solve(counts.sign(), training.labels)
     bags.save_vocabulary(vocabulary, folder / "terms.json")
-    dev_scores = head.save(folder, (head.logits(dev), training.dev.labels))
+    dev_scores = head.save(folder, held_out)
     return Fit(top_features=head.top_features(list(vocabulary), training.classes), dev_scores=dev_scores)
 
 

@@ -3,7 +3,7 @@
 scikit-learn can store its SVC only as a pickle, so the support vectors are saved and the vote is taken here.
 """
 
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 
 import numpy as np
@@ -43,17 +43,16 @@ def _votes(machine: dict[str, np.ndarray], counts: csr_array) -> np.ndarray:
     return margins if len(sizes) == 2 else votes + margins / (3 * (np.abs(margins) + 1))
 
 
-def fit(settings: Svm, training: Training, seed: int, folder: Path) -> Fit:
+def _machine(settings: Svm, counts: csr_array, labels: np.ndarray) -> dict[str, np.ndarray]:
     from sklearn.svm import SVC
 
-    vocabulary, counts = bags.learn_bags(viewed(settings, training.train.rows))
     counts = counts.astype(np.float64)
     variance = counts.power(2).mean() - counts.mean() ** 2
     gamma = 1 / (counts.shape[1] * variance) if variance > 0 else 1.0  # scikit-learn's "scale"
-    fitted = SVC(C=settings.c, gamma=gamma, tol=1e-5).fit(counts, training.train.labels)
-    sign = -1 if len(training.classes) == 2 else 1  # scikit-learn flips libsvm's signs for two classes
+    fitted = SVC(C=settings.c, gamma=gamma, tol=1e-5).fit(counts, labels)
+    sign = -1 if len(fitted.classes_) == 2 else 1  # scikit-learn flips libsvm's signs for two classes
     support = counts[fitted.support_]
-    machine = {
+    return {
         "data": support.data,
         "indices": support.indices,
         "indptr": support.indptr,
@@ -62,10 +61,19 @@ def fit(settings: Svm, training: Training, seed: int, folder: Path) -> Fit:
         "bias": sign * fitted.intercept_,
         "gamma": np.array([gamma]),
     }
+
+
+def fit(settings: Svm, training: Training, seed: int, folder: Path) -> Fit:
+    vocabulary, counts = bags.learn_bags(viewed(settings, training.train.rows))
+    machine = _machine(settings, counts, training.train.labels)
     dev = _votes(machine, bags.count_bags(viewed(settings, training.dev.rows), vocabulary))
+    if training.every_row:
+        both = chain(viewed(settings, training.train.rows), viewed(settings, training.dev.rows))
+        vocabulary, counts = bags.learn_bags(both)
+        machine = _machine(settings, counts, training.labels)
     bags.save_vocabulary(vocabulary, folder / "terms.json")
     dev_scores = weights.save(folder / _FILE, machine, (dev, training.dev.labels))
-    return Fit(notes={"support_vectors": len(fitted.support_)}, dev_scores=dev_scores)
+    return Fit(notes={"support_vectors": int(machine["sizes"].sum())}, dev_scores=dev_scores)
 
 
 def load(settings: Svm, folder: Path) -> Scorer:

@@ -107,10 +107,9 @@ def fit(settings: Tfidf, training: Training, seed: int, folder: Path) -> Fit:
     solve = partial(linear.in_proportion, partial(_svm, settings))
     head = solve(features, train.labels)
     held_out = head.logits(dev_features), dev.labels
-    if settings.refit:
-        labels = np.concatenate([train.labels, dev.labels])
-        vectoriser, features = Vectoriser.learn(settings, counted, len(labels))
-        head = solve(features, labels)
+    if settings.refit or training.every_row:
+        vectoriser, features = Vectoriser.learn(settings, counted, len(training.labels))
+        head = solve(features, training.labels)
     dev_scores = head.save(folder, held_out)
     save_file(dict(zip(_BLOCKS, vectoriser.idfs, strict=True)), folder / "idf.safetensors")
     for block, vocabulary in zip(_BLOCKS, vectoriser.vocabularies, strict=True):

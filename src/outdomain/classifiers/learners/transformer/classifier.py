@@ -1,5 +1,7 @@
 """An encoder under a linear head, and the objective that trains the two."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -39,6 +41,9 @@ class Labelled:
         self.tokens = tokens
         self.labels = np.asarray(labels, dtype=np.int64)
         self.counts = np.bincount(self.labels, minlength=classes)
+        self.judge: Callable[[np.ndarray, Ints], float] | None = (
+            None  # the task's metric, of scores and labels
+        )
         weights = self.counts[self.labels] ** -float(balance)
         self.weights = (weights * len(weights) / (weights.sum() or 1)).astype(
             np.float32
@@ -132,12 +137,15 @@ class Classification(Objective):
 
     @torch.no_grad()
     def score(self) -> float | None:
-        """The mean of accuracy and macro-F1: accuracy alone would favour ignoring a small class."""
+        """The task's metric. Accuracy is averaged with macro-F1, or it would favour ignoring a small class."""
         truth, counts = self.dev.labels, self.dev.counts
         if not len(truth):
             return None
         vectors = self.encoder.frozen().vectors(self.dev.tokens)
-        guess = self.head(vectors.to(self.encoder.device)).argmax(1).cpu().numpy()
+        scores = self.head(vectors.to(self.encoder.device)).float().softmax(1).cpu().numpy()
+        if self.dev.judge:
+            return self.dev.judge(scores, truth)
+        guess = scores.argmax(1)
         hits = np.bincount(truth[truth == guess], minlength=len(counts))
         either = counts + np.bincount(guess, minlength=len(counts))
         f1 = 2 * hits[counts > 0] / either[counts > 0]

@@ -92,6 +92,7 @@ def fit_seeds(settings: Transformer, training: Training, folders: Mapping[int, P
         Labelled(encoder.tokenize(part.rows.texts), part.labels, len(training.classes), settings.balance)
         for part in (training.train, training.dev)
     )
+    dev.judge = None if training.goal.metric == "accuracy" else training.goal.best_figure
     batch_size = settings.batch_size or tuning.default_batch_size(len(train.tokens))
     schedule = Schedule(
         epochs=settings.epochs or tuning.default_epochs(len(train.tokens), batch_size),
