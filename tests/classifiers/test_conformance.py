@@ -4,6 +4,7 @@ import pickle
 import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import checkpoints
 import numpy as np
@@ -12,6 +13,8 @@ import torch
 import toy
 
 from outdomain import load_model
+from outdomain.classifiers.decision import Goal
+from outdomain.classifiers.objective import Objective
 from outdomain.classifiers.presets import PRESETS
 from outdomain.classifiers.saved import held_out_scores
 from outdomain.classifiers.settings import LEARNER
@@ -60,17 +63,35 @@ def train(tmp_path_factory):
                 checkpoints.build(name, folder, texts)
         return str(folder)
 
-    def run(name, rows, seed=0, **changes):
+    def run(name, rows, seed=0, final=False, **changes):
         given = expand_models(MODELS | {name: MODELS[name] | changes}, PIPELINE, PIPELINE, "auto")[name]
         if "checkpoint" in given:
             given["checkpoint"] = checkpoint(given["checkpoint"])
         members = {member: run(member, rows) for member in given.get("members", [])}
         training = make_training(toy.frame(rows[:-60]), toy.frame(rows[-60:-30]), built_on=members)
+        if final:
+            training = replace(training, every_row=True, objective=Objective(metric="f1", positive="leak"))
         folder = tmp_path_factory.mktemp(name)
         train_models(LEARNER.validate_python(given), training, {seed: folder})
         return folder
 
     return run
+
+
+@pytest.mark.parametrize("name", ["nb", "svm", "tfidf", "bleach", "boe", "sbert"])
+def test_a_final_model_learns_from_its_development_rows_too(train, name):
+    rows = [*ROWS[:-60], *[("zeal quartz 77 (fox)?", "wear")] * 3, *ROWS[-57:]]
+    changes = {"refit": False} if name in ("tfidf", "sbert") else {}
+    usual, final = (load_model(train(name, rows, final=each, **changes)) for each in (False, True))
+    assert (usual.card.train_rows, final.card.train_rows) == (180, 210)
+    assert final.scores([rows[-60][0]])[0, 2] > usual.scores([rows[-60][0]])[0, 2]
+
+
+def test_fine_tuning_stops_by_the_task_s_metric(train, monkeypatch):
+    figures = iter([0.1, 0.9, *[0.2] * 50])
+    monkeypatch.setattr(Goal, "best_figure", lambda *_: next(figures))
+    card = load_model(train("bert", ROWS, final=True)).card
+    assert card.notes["best_epoch"] == card.notes["scores"].index(0.9) + 1 and card.decision.threshold
 
 
 def random_state():

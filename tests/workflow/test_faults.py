@@ -109,9 +109,10 @@ def test_one_failing_model_leaves_the_others_and_a_report(project):
     assert "Cannot get the checkpoint 'nobody/nothing'" in output
     assert set(project.metrics()["model"]) == {"tfidf", "bleach", "kermit", "ensemble", "majority"}
     assert "missing" in (project.results / "report.html").read_text()
+    assert load_model(project.results / "final/notes").card.train_rows == 150
 
     del project.config["models"]["mine"], project.config["models"]["absent"]
-    assert finished(project.run()) == ["evaluate", "report"]
+    assert finished(project.run()) == ["evaluate", "report", "train_final notes"]
 
 
 def test_a_model_that_fails_under_new_settings_keeps_its_files_and_is_not_reported(project):

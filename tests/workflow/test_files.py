@@ -131,7 +131,9 @@ def test_another_corpus_does_not_replace_a_tasks_models(project):
     project.config["tasks"]["notes"]["data"] = "more.csv"
     output = project.run(fails=True)
     assert "results/models/notes holds models trained on notes.csv" in output and "more.csv" in output
-    shutil.rmtree(project.results / "models" / "notes")
+    assert "delete results/final/notes and results/models/notes" in output
+    for folder in ("final", "models"):
+        shutil.rmtree(project.results / folder / "notes")
     assert "train notes/tfidf/seed-0" in project.pending()
 
 

@@ -14,6 +14,7 @@ from outdomain.classifiers.settings import Tfidf
 from outdomain.home import bundle
 
 REPORT = ["evaluate", "report"]
+ENDING = ["train_final notes", *REPORT]
 TREES = "en_core_web_md+dimensions-64"
 
 
@@ -28,7 +29,15 @@ def seeds(*models):
 
 def after_split(task):
     models = runs("tfidf/seed-0", "bleach/seed-0", *seeds("kermit", "ensemble"), task=task)
-    return [f"split {task}", f"audit {task}", f"optimism {task}", f"probe {task}", *models, *REPORT]
+    return [
+        f"split {task}",
+        f"audit {task}",
+        f"optimism {task}",
+        f"probe {task}",
+        *models,
+        f"train_final {task}",
+        *REPORT,
+    ]
 
 
 def everything(task):
@@ -51,22 +60,22 @@ def defaults_written_out(config):
 EDITS = {
     "reordered keys": (reordered, []),
     "defaults written out": (defaults_written_out, []),
-    "a new seed": (lambda c: c["seeds"].append(7), runs("kermit/seed-7", "ensemble/seed-7") + REPORT),
-    "a seed removed": (lambda c: c["seeds"].remove(0), REPORT),
-    "a model's setting": (lambda c: c["models"]["bleach"].update(c=2), runs("bleach/seed-0") + REPORT),
+    "a new seed": (lambda c: c["seeds"].append(7), runs("kermit/seed-7", "ensemble/seed-7") + ENDING),
+    "a seed removed": (lambda c: c["seeds"].remove(0), ENDING),
+    "a model's setting": (lambda c: c["models"]["bleach"].update(c=2), runs("bleach/seed-0") + ENDING),
     "a member's setting": (
         lambda c: c["models"]["tfidf"].update(c=2),
-        runs("tfidf/seed-0", *seeds("ensemble")) + REPORT,
+        runs("tfidf/seed-0", *seeds("ensemble")) + ENDING,
     ),
     "a feature's setting": (
         lambda c: c["models"]["kermit"]["trees"].update(decay=0.5),
-        [f"tree_vectors notes/{TREES}+decay-0.5/0", *runs(*seeds("kermit", "ensemble")), *REPORT],
+        [f"tree_vectors notes/{TREES}+decay-0.5/0", *runs(*seeds("kermit", "ensemble")), *ENDING],
     ),
-    "a new model": (lambda c: c["models"].update(nb={}), runs("nb/seed-0") + REPORT),
+    "a new model": (lambda c: c["models"].update(nb={}), runs("nb/seed-0") + ENDING),
     "a new task": (lambda c: c["tasks"].update(more={"data": "more.csv"}), everything("more")),
     "a new split": (lambda c: c["tasks"]["notes"].update(split="shuffled"), after_split("notes")),
     "a second split": (
-        lambda c: c["tasks"].update(a={"data": "notes.csv", "split": "ordered"}),
+        lambda c: c["tasks"].update(a={"data": "notes.csv", "split": "shuffled"}),
         after_split("a"),
     ),
     "a report setting": (lambda c: c.update(report={"text": False}), ["report"]),
@@ -107,8 +116,8 @@ def test_data_replaced_by_an_older_file_reruns_all_that_depends_on_it(project):
     [
         ("features/trees.py", "# a remark\n", []),
         ("runtime.py", "EDITED = 1\n", []),
-        ("features/bleach.py", "EDITED = 1\n", ["bleach notes/plain/0", *runs("bleach/seed-0"), *REPORT]),
-        ("classifiers/learners/network.py", "EDITED = 1\n", runs(*seeds("kermit", "ensemble")) + REPORT),
+        ("features/bleach.py", "EDITED = 1\n", ["bleach notes/plain/0", *runs("bleach/seed-0"), *ENDING]),
+        ("classifiers/learners/network.py", "EDITED = 1\n", runs(*seeds("kermit", "ensemble")) + ENDING),
         ("report/page.css", "p {}\n", ["report"]),
     ],
 )
@@ -133,18 +142,18 @@ def test_two_configs_in_one_folder_never_mix(project):
     assert "kermit" not in (project.results / "report.html").read_text()
 
     project.config = config
-    assert finished(project.run()) == sorted(runs("bleach/seed-0") + REPORT)
+    assert finished(project.run()) == sorted(runs("bleach/seed-0") + ENDING)
     assert project.metrics().equals(first)
     assert not list(project.results.rglob("outdated.txt"))
 
 
 def test_a_forced_rule_reruns_all_that_follows_it_even_across_runs(project):
     trained = runs("tfidf/seed-0", "bleach/seed-0", *seeds("kermit", "ensemble"))
-    assert project.pending("--forcerun", "train") == sorted(trained + REPORT)
+    assert project.pending("--forcerun", "train") == sorted(trained + ENDING)
     card = "results/models/notes/tfidf/seed-0/model.json"
     assert finished(project.run(card, "--force")) == ["train notes/tfidf/seed-0"]
     shutil.rmtree(project.folder / ".snakemake")
-    assert project.pending() == sorted([*runs("tfidf/seed-0", *seeds("ensemble"))[1:], *REPORT])
+    assert project.pending() == sorted([*runs("tfidf/seed-0", *seeds("ensemble"))[1:], *ENDING])
 
 
 def test_deleted_tables_and_weights_come_back(project):
@@ -153,7 +162,7 @@ def test_deleted_tables_and_weights_come_back(project):
     table.unlink()
     assert finished(project.run()) == ["report"] and table.read_bytes() == before
     (project.results / "models/notes/bleach/seed-0/head.safetensors").unlink()
-    assert project.pending() == sorted(runs("bleach/seed-0") + REPORT)
+    assert project.pending() == sorted(runs("bleach/seed-0") + ENDING)
 
 
 def test_results_restored_from_a_backup_are_not_taken_for_those_of_the_last_run(project):

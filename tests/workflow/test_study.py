@@ -112,9 +112,9 @@ def test_only_the_best_seed_is_kept_and_a_new_seed_trains_alone(project):
     assert project.accuracy() == before and project.pending() == []
 
     project.config["seeds"] = [0, 1, 2]
-    assert [job for job in project.pending() if job.startswith("train")] == ["train notes/kermit/seed-2"]
+    assert [job for job in project.pending() if job.startswith("train ")] == ["train notes/kermit/seed-2"]
     project.config |= {"keep": "all", "seeds": [0, 1]}
-    assert len([job for job in project.pending() if job.startswith("train")]) == 1
+    assert len([job for job in project.pending() if job.startswith("train ")]) == 1
 
 
 def test_transformers_adapt_once_share_embeddings_and_train_seeds_together(project):

@@ -1,4 +1,4 @@
-"""From probabilities to answers. The likeliest class is the best answer only where accuracy is what counts."""
+"""From probabilities to answers. The likeliest class is the best answer only where accuracy counts."""
 
 from dataclasses import dataclass
 

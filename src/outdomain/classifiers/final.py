@@ -42,7 +42,7 @@ def train_final(
     stored: dict[str, list[Path]],
     adapted: dict[str, Path],
 ) -> None:
-    """Save it beside its card, `output`. `study` has one task, and `adapted` a config.json for some models."""
+    """Save it beside its card, `output`. `study` has one task, and `adapted` some models' config.json."""
     (task,), (board,) = read_study(study)
     if not board.entries or not (choice := recommend(board)):
         raise OutdomainError(f"No model of '{task.name}' has been trained, so there is none to ship.")

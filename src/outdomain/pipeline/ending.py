@@ -18,6 +18,7 @@ _PARTIAL = {
     "evaluate_stories": ("outdomain.stories.evaluation.export:write_tables", "stories/scores.parquet"),
     "report": ("outdomain.pipeline.report:write_report", "report.html"),
 }
+_FINAL = ("outdomain.classifiers.final:train_final", "final/{task}/model.json")
 _CHATTER = ("Select jobs", "Conda environments", "Cannot restore", "RuleException:\nCalledProcessError")
 
 
@@ -71,15 +72,32 @@ def _without_outdated(value: Any, tracker: Tracker) -> Any:
     return value
 
 
-def _write_partial(run: Run, tracker: Tracker, rule: str) -> bool:
+def _write_partial(run: Run, tracker: Tracker, rule: str, **wildcards: str) -> bool:
     """Snakemake runs no job whose inputs failed. With no digest, this one runs again next time."""
-    call, output = _PARTIAL[rule][0], str(run.results / _PARTIAL[rule][1])
-    job, settings = run.job(rule, {}), _without_outdated(tracker.describe(rule, {}).settings, tracker)
-    (log := run.results / "logs" / f"{rule}.log").parent.mkdir(exist_ok=True)
+    call, name = _FINAL if rule == "train_final" else _PARTIAL[rule]
+    output, job = str(run.results / name.format(**wildcards)), run.job(rule, wildcards)
+    settings = _without_outdated(tracker.describe(rule, wildcards).settings, tracker)
+    log = run.results / "logs" / f"{'/'.join([rule, *wildcards.values()])}.log"
+    log.parent.mkdir(parents=True, exist_ok=True)
     job |= {"call": call, "arguments": {"output": output, **settings}, "inputs": [], "outputs": [output]}
-    job |= {"log": str(log), "threads": 1, "gpu": False, "record": job["record"] | {"digest": ""}}
+    job |= {"log": str(log), "threads": run.threads if wildcards else 1, "gpu": False}
+    job["record"] |= {"digest": ""}
     command = [sys.executable, "-P", "-m", "outdomain.pipeline.runner"]
     return subprocess.run(command, input=json.dumps(job), text=True, check=False).returncode == 0
+
+
+def _lacking_a_final_model(run: Run, tracker: Tracker, failed: set[str]) -> list[str]:
+    """Tasks where some model was tested. A cluster's submit host is no place to train."""
+    tested = set()
+    for name, record in tracker.records.items():
+        if record.rule.startswith("predict") and _is_done(tracker, name):
+            tested.add(record.wildcards["task"])
+    return [
+        task
+        for task in sorted(tested)
+        if not (run.remembered["cluster"] or f"train_final {task}" in failed)
+        and not _is_done(tracker, _FINAL[1].format(task=task))
+    ]
 
 
 def fail(run: Run) -> None:
@@ -95,6 +113,8 @@ def fail(run: Run) -> None:
         name for name, record in tracker.records.items() if record.rule in ("split", "measure_stories")
     )
     if any(_is_done(tracker, name) for name in results) and failed and failed.isdisjoint(_PARTIAL):
+        for task in _lacking_a_final_model(run, tracker, failed):
+            _write_partial(run, tracker, "train_final", task=task)
         due = [
             r
             for r, (_, first) in _PARTIAL.items()

@@ -80,12 +80,15 @@ def check_origins(tracker: Tracker) -> None:
         if tracker.is_asked_for(record.rule, record.wildcards):
             now = tracker.origin(record.rule, record.wildcards)
             if now and {*now, *now.values()}.isdisjoint({*record.origin, *record.origin.values()}):
-                folder = tracker.ledger.results.joinpath(*Path(record.outputs[0]).parts[:2])
+                alike = (other for other in _saved_models(tracker) if other.origin == record.origin)
+                name = Path(record.outputs[0]).parts[1]
+                tops = {Path(other.outputs[0]).parts[:2] for other in alike}
+                folders = sorted(str(tracker.ledger.results.joinpath(*top)) for top in tops if top[1] == name)
                 rename = "give the task another name or " * ("task" in record.wildcards)
                 raise OutdomainError(
-                    f"{folder} holds models trained on {shown(record.origin)}, and this run would "
+                    f"{folders[-1]} holds models trained on {shown(record.origin)}, and this run would "
                     f"replace them with models of {shown(now)}. To keep both, {rename}set `results` to "
-                    "another folder. To replace them, delete that folder."
+                    f"another folder. To replace them, delete {series(folders)}."
                 )
 
 

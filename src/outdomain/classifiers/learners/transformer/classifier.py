@@ -137,7 +137,7 @@ class Classification(Objective):
 
     @torch.no_grad()
     def score(self) -> float | None:
-        """The task's metric. Accuracy is averaged with macro-F1, or it would favour ignoring a small class."""
+        """The task's metric. Accuracy is averaged with macro-F1, lest it favour ignoring a small class."""
         truth, counts = self.dev.labels, self.dev.counts
         if not len(truth):
             return None
