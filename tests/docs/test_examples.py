@@ -93,6 +93,10 @@ def test_commands(page):
 def run(config):
     Path("config.yaml").write_text(config)
     loaded = load_config("config.yaml", {"seeds": [0]})
+    if not loaded.study and (given := yaml.safe_load(config)).get("tasks"):  # one split is quicker than five
+        for name, task in given["tasks"].items():
+            given["tasks"][name] = {"test_share": 0.2} | ({"data": task} if isinstance(task, str) else task)
+        Path("config.yaml").write_text(yaml.safe_dump(given, sort_keys=False))
     project = Project(Path.cwd(), None)
     if loaded.study:  # a study needs its data, and many minutes
         assert project.pending()

@@ -40,7 +40,8 @@ def _mean_scores(board: Leaderboard, entry: Entry, with_dev: bool) -> sparse.csr
     total, count = sparse.csr_array(shape, dtype=np.float32), np.zeros(shape[0], np.float32)
     for run in entry.runs:
         highest = []
-        for _, scores in run.scores(board.classes):
+        # A model's errors are those of its tuned answers. A label is doubted by plain probabilities.
+        for _, scores in run.scores(board.classes, None if with_dev else run.card.decision):
             top = np.argpartition(scores, -kept, axis=1)[:, -kept:].copy()
             highest.append((top, np.take_along_axis(scores, top, axis=1)))
         lines = run.is_test | with_dev

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-from outdomain.classifiers.card import Card
+from outdomain.classifiers.card import Card, Decision
+from outdomain.classifiers.decision import adjusted
 from outdomain.classifiers.evaluation.optimism import Optimism
 from outdomain.classifiers.evaluation.probe import Probe
 from outdomain.classifiers.evaluation.study import RunFiles, TaskFiles
@@ -111,13 +112,15 @@ class Run:
         """Whether it gives one answer throughout. The baseline is meant to."""
         return self.test.collapsed and not self.settings.is_baseline
 
-    def scores(self, classes: Sequence[str]) -> Iterator[tuple[slice, np.ndarray]]:
+    def scores(
+        self, classes: Sequence[str], decision: Decision | None = None
+    ) -> Iterator[tuple[slice, np.ndarray]]:
         """Some lines at a time, with their probabilities: 0 for a class that the model does not know."""
         position = {name: column for column, name in enumerate(classes)}
         own, start = [position[name] for name in self.card.classes], 0
         for lines in self.batches(["scores"]):
             scores = np.zeros((len(lines), len(classes)), np.float32)
-            scores[:, own] = lines["scores"].list.to_array(len(own)).to_numpy()
+            scores[:, own] = adjusted(decision, lines["scores"].list.to_array(len(own)).to_numpy())
             yield slice(start, start := start + len(lines)), scores
 
     def batches(self, columns: list[str]) -> Iterator[pl.DataFrame]:
