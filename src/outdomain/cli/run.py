@@ -69,6 +69,8 @@ def snakemake_command(config: Path, arguments: list[str]) -> list[str]:
     if not {"--profile", "--executor", "-e"} & set(arguments) and "SNAKEMAKE_PROFILE" not in os.environ:
         if not any(word in ("--cores", "--jobs") or word.startswith(("-c", "-j")) for word in arguments):
             arguments = ["--cores", str(cpus()), *arguments]
+        # The default rate. Snakemake polls once a span for each job that has ever run, so the span is long.
+        arguments = ["--max-jobs-per-timespan", "1000/10s", *arguments]
         if not any(word.startswith("gpu=") for word in arguments):
             arguments = _add(arguments, ("--resources", "--res"), f"gpu={max(1, len(gpus()))}")
     if BRIEF in os.environ:

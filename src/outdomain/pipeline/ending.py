@@ -4,6 +4,7 @@ import json
 import logging
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,15 @@ def _show_summary(run: Run) -> None:
     print(f"Results are in {run.results.resolve()}: open report.html.", flush=True)
 
 
+def _stop_polling() -> None:
+    """Python would wait for the timers of Snakemake's rate limit before it exits."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
+
+
 def succeed(run: Run) -> None:
+    _stop_polling()
     if _is_done(run.tracker.afresh(), "report.html"):
         _show_summary(run)
 
@@ -102,6 +111,7 @@ def _lacking_a_final_model(run: Run, tracker: Tracker, failed: set[str]) -> list
 
 def fail(run: Run) -> None:
     """Report on what did finish, then say what did not, and why."""
+    _stop_polling()
     if run.interrupted:
         print("Interrupted. Run the same command again to go on.", file=sys.stderr)
         return
