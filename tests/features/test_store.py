@@ -55,4 +55,7 @@ def test_rows_know_what_their_stored_features_cost(tmp_path, monkeypatch):
     frame, clock = documents(tmp_path / "documents", range(4)), iter([10, 18])
     monkeypatch.setattr(store, "time", SimpleNamespace(perf_counter=clock.__next__))
     write_shard(FEATURE, tmp_path / "documents", tmp_path / "a")
-    assert Rows(frame.head(3), {FEATURE.identity: [tmp_path / "a"]}).stored_seconds() == 6
+    rows, spared = (Rows(frame.head(3), {FEATURE.identity: [tmp_path / "a"]}) for _ in range(2))
+    rows.matrix(FEATURE)
+    spared.subset(np.array([False, True, False])).matrix(FEATURE)
+    assert (rows.stored_seconds(), spared.stored_seconds()) == (6, 2)

@@ -23,6 +23,8 @@ class Rows:
         """`frame` has `text` and `tree`, and `text_id` if any feature is stored."""
         self._frame, self._stored = frame, stored or {}
         self._features: dict[str, pl.DataFrame] = {}
+        self._read: set[str] = set()  # of the stored features
+        self._subsets: list[Rows] = []
 
     @classmethod
     def of(cls, texts: Sequence[str], trees: Sequence[str | None] | None = None) -> "Rows":
@@ -38,7 +40,8 @@ class Rows:
 
     def subset(self, chosen: np.ndarray) -> "Rows":
         """The rows where a mask is true. Their features are computed for them alone."""
-        return Rows(self._frame.filter(chosen), self._stored)
+        self._subsets.append(Rows(self._frame.filter(chosen), self._stored))
+        return self._subsets[-1]
 
     def compute(self, settings: Feature) -> pl.DataFrame:
         """Every column of the feature, computed now."""
@@ -53,11 +56,13 @@ class Rows:
         """One of the feature's columns, in the rows' order."""
         if settings.identity not in self._stored:
             return self.compute(settings)[name]
+        self._read.add(settings.identity)
         return self._stored_column(settings.identity, name)
 
     def stored_seconds(self) -> float:
-        """What computing these rows' stored features took."""
-        return sum(float(self._stored_column(identity, "seconds").sum()) for identity in self._stored)
+        """What it took to compute the stored features that have been read, for the rows that read them."""
+        own = sum(float(self._stored_column(identity, "seconds").sum()) for identity in self._read)
+        return own + sum(subset.stored_seconds() for subset in self._subsets)
 
     def _stored_column(self, identity: str, name: str) -> pl.Series:
         shards = pl.scan_parquet(list(self._stored[identity]), glob=False, hive_partitioning=False)
@@ -68,6 +73,7 @@ class Rows:
         """The feature's `vector` column as a float32 array that the caller may change."""
         if settings.identity not in self._stored:
             return self.compute(settings)["vector"].to_numpy().copy()
+        self._read.add(settings.identity)
         shards = [pq.ParquetFile(path) for path in self._stored[settings.identity]]
         shape = (len(self), shards[0].schema_arrow.field("vector").type.list_size)
         matrix = allocate(shape)
