@@ -57,6 +57,14 @@ def test_rows_with_no_group_and_sources_with_no_positive_row_have_no_figure(tmp_
     assert found.filter(metric="recall").select("group", "value").rows() == [("x", 1), ("y", 1)]
 
 
+def test_a_source_with_hardly_a_positive_row_is_not_called_the_worst(tmp_path):
+    docs = documents(sentences(400), "ab" * 150 + "a" + "b" * 99, sorted("wxyz" * 100))
+    builder = Builder(tmp_path).task("t", docs, Split(folds=4), positive="a", metric="f1")
+    verdict = said(builder.model("t", "m", skilled(0.8)))
+    assert "from 3 held-out sources of 20 rows or more, at least 5 of them 'a'" in verdict
+    assert "worst source is 'z'" not in verdict
+
+
 @pytest.mark.parametrize(("skill", "fails"), [(0.52, True), (0.85, False)])
 def test_models_that_do_not_carry_over_are_said_not_to(tmp_path, skill, fails):
     docs = planted(lambda source, label, _: 2 * source + label)

@@ -8,10 +8,11 @@ import polars as pl
 from outdomain.classifiers import schemas
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
-from outdomain.stats.metrics import Metric, by_set
+from outdomain.stats.metrics import METRICS, Metric, by_set
 from outdomain.stats.ranges import new_source_range
 
-LEAST_ROWS = 20  # a smaller source's figure is mostly noise
+_LEAST_ROWS = 20  # a smaller source's figure is mostly noise
+_LEAST_POSITIVE = 5
 _LEAST_GAIN = 0.05
 _LEAST_KEPT = 1 / 3
 
@@ -47,6 +48,7 @@ class Spread:
 
     metric: Metric
     sources: pl.DataFrame  # as in `by_source`, worst first: those that are large enough to have a figure
+    large: str  # what that takes, in words
     unseen: int  # how many of them its training never saw
     range: tuple[float, float] | None  # for one new source, from those
 
@@ -56,12 +58,17 @@ def spread(board: Leaderboard, entry: Entry, bias: float = 0, metric: Metric | N
     # Where most sources have one label, as pages do, a metric over classes says nothing of one of them.
     mixed = board.test_documents.group_by("group").agg(pl.col("label").n_unique() > 1)["label"].to_numpy()
     metric = metric or (board.metric if mixed.mean() > 0.5 else "accuracy")
-    large = by_source(board, entry, metric).drop_nulls("value").filter(pl.col("n") >= LEAST_ROWS)
+    large = by_source(board, entry, metric).drop_nulls("value").filter(pl.col("n") >= _LEAST_ROWS)
+    needed = f"{_LEAST_ROWS} rows or more"
+    if METRICS[metric].of_positive:  # its figure rests on those rows
+        positives = board.test_documents.filter(label=board.objective.positive).group_by("group").len("n")
+        large = large.join(positives.filter(pl.col("n") >= _LEAST_POSITIVE), "group", "semi")
+        needed += f", at least {_LEAST_POSITIVE} of them {board.objective.positive!r}"
     unseen = large.filter(~pl.col("group").is_in(board.seen_groups))
     found = None
     if len(unseen) > 1:
         found = new_source_range((unseen["value"].to_numpy() - bias).clip(0), unseen["n"].to_numpy())
-    return Spread(metric, large.sort("value", "group"), len(unseen), found)
+    return Spread(metric, large.sort("value", "group"), needed, len(unseen), found)
 
 
 def fails_to_carry_over(board: Leaderboard, choice: Choice) -> bool:

@@ -50,7 +50,7 @@ def ageing(probe: Probe) -> Iterator[str]:
     if found := probe.ageing:
         (young, fresh), (old, stale) = found.figures[0], found.figures[-1]
         unit, change = _unit(old), found.change
-        doubt = interval(change) if change.high - change.low < 2 else "on a single source"
+        doubt = interval(change) if change.high - change.low < 2 else "on too few sources for an interval"
         yield (
             f"On the latest rows, {CHEAP} has {scored(fresh.value, probe.metric)} at an age of "
             f"{young / _UNITS[unit]:.1f} {unit}, and {stale.value:.1%} at {old / _UNITS[unit]:.1f} {unit}: a "
@@ -89,7 +89,7 @@ def section(board: Leaderboard, featured: Entry) -> Iterator[Block]:
         )
     if panels := {title: points for title, points in panels.items() if points}:
         name, title = f"{stem(board)}-age", f"{heading} against the model's age: {board.title}"
-        caption += " Bars are 95% intervals; a single source has none."
+        caption += " Bars are 95% intervals; too few sources give none."
         yield Figure(name, title, partial(_draw, panels=panels, heading=heading), caption, (7.5, 3.2))
         rows = [
             {"Series": series, "Age in days": days, heading: percent(figure.value)}

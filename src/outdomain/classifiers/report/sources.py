@@ -11,7 +11,6 @@ from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.evaluation.probe import LABELLED, LEAST_TESTED, Probe
 from outdomain.classifiers.evaluation.sources import (
-    LEAST_ROWS,
     Spread,
     by_source,
     fails_to_carry_over,
@@ -46,9 +45,7 @@ def failure(board: Leaderboard, choice: Choice) -> Iterator[Note]:
 def next_source(board: Leaderboard, choice: Choice) -> Iterator[Note]:
     found = spread(board, choice.entry, choice.bias)
     if found.range:
-        large = f" of {LEAST_ROWS} rows or more" * (
-            len(found.sources) < board.test_documents["group"].n_unique()
-        )
+        large = f" of {found.large}" * (len(found.sources) < board.test_documents["group"].n_unique())
         ranges = f"{between(*found.range)}% {METRICS[found.metric].name}"
         if found.metric == "macro_f1" and (
             plain := spread(board, choice.entry, choice.bias, "accuracy").range
@@ -58,7 +55,7 @@ def next_source(board: Leaderboard, choice: Choice) -> Iterator[Note]:
             f"On one new source, expect {ranges}: a 90% range, from {found.unseen:,} held-out sources{large}."
         )
     elif not board.seen_groups:
-        yield Note(f"A range for one new source takes two held-out sources of {LEAST_ROWS} rows or more.")
+        yield Note(f"A range for one new source takes two held-out sources of {found.large}.")
     if len(found.sources) > 1:
         name, worst, _ = found.sources.row(0)
         middle, best = np.quantile(found.sources["value"].to_numpy(), [0.5, 1])
@@ -124,13 +121,13 @@ def section(board: Leaderboard, featured: Entry, bias: float) -> Iterator[Block]
             name,
             f"{heading} of {flagged(featured)} on each source: {board.title}",
             partial(_draw, found=found, mean=featured.figures[found.metric].value),
-            f"Sources with {LEAST_ROWS} test rows or more."
+            f"Sources that are tested on {found.large}."
             + " Their rows are in brackets." * (count <= _MOST_DRAWN),
             (7.5, 1.3 + 0.22 * count if count <= _MOST_DRAWN else 3.5),
             quotes=True,
         )
     table = by_source(board, featured, found.metric).sort(
-        pl.col("n") < LEAST_ROWS, "value", "group", nulls_last=True
+        ~pl.col("group").is_in(found.sources["group"].to_list()), "value", "group", nulls_last=True
     )
     table = table.select("group", Rows="n", Seen=pl.col("group").is_in(board.seen_groups))
     entries = [featured, *(entry for entry in board.ranked if entry is not featured)]
@@ -146,8 +143,8 @@ def section(board: Leaderboard, featured: Entry, bias: float) -> Iterator[Block]
         name,
         f"{heading} of each model on each source: {board.title}",
         table.select(pl.col("group").alias("Source"), "Rows", *seen, **{m: f"={m}" for m in models}),
-        f"In per cent, as means over seeds, with {featured.name}'s worst first and sources of under "
-        f"{LEAST_ROWS} rows last. groups.parquet has every metric.",
+        f"In per cent, as means over seeds, with {featured.name}'s worst first and sources that are "
+        "too small last. groups.parquet has every metric.",
         quotes=True,
         shaded=models,
         digits=1,
