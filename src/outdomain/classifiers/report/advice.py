@@ -58,9 +58,7 @@ def judged_by(board: Leaderboard) -> Iterator[str]:
         yield f"No test row is {goal.positive!r}, so models are ranked by {name}."
     elif goal.chosen and not board.transfer:
         sizes = labels.value_counts(normalize=True, name="share")["share"].to_numpy()
-        why = "the classes are about even"
+        why = f"the classes have from {sizes.min():.1%} to {sizes.max():.1%} of the rows"
         if METRICS[board.metric].of_positive:
             why = f"it has {(labels == goal.positive).to_numpy().mean():.1%} of the rows"
-        elif board.metric != "accuracy":
-            why = f"the classes have from {sizes.min():.1%} to {sizes.max():.1%} of the rows"
         yield f"The metric is {name}, chosen from the class balance: {why}. `metric` sets another."
