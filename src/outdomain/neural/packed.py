@@ -105,12 +105,21 @@ def _scores(query: Tensor, key: Tensor, mask: Tensor | None) -> Tensor:
 def _in_bfloat16(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
     """Attention on a CPU, in a third of the time that torch's fused kernel or its softmax would take.
 
-    Softmax subtracts each row's maximum only to stay in range, and scores seldom leave it.
+    Softmax subtracts each row's maximum only to stay in range, and scores seldom leave it. Those that do
+    are also too large for bfloat16 to tell apart, so their block is done again in float32.
     """
+    # With its scores and their bias rounded, MPNet's vector for a rare text falls below a cosine of 0.999.
+    if mask is not None and mask.shape[1] > 1:
+        return _in_float32(query, key, value, mask)
     key = key.contiguous()
     weights = _scores(query, key, mask).exp_()
     totals = weights.sum(-1, keepdim=True)
     least, most = totals.aminmax()
     if not 1 / SAFE_TOTAL < float(least) <= float(most) < SAFE_TOTAL:
-        return _scores(query, key, mask).softmax(-1) @ value
+        return _in_float32(query, key, value, mask)
     return (weights @ value).div_(totals)
+
+
+def _in_float32(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    exact = (None if part is None else part.float() for part in (query, key, value, mask))
+    return functional.scaled_dot_product_attention(*exact).to(value.dtype)
