@@ -59,6 +59,9 @@ class Estimate:
         if rule == "adapt":  # about as long as the fine-tuning that follows it
             adapted = [model for model in self._run.config.models.values() if model.adaptation()]
             return max(model.training_seconds(self._size(wildcards["task"]), gpu) for model in adapted)
+        if rule == "train_final":  # at most, an ensemble of them all
+            size, models = self._size(wildcards["task"]), self._run.config.models.values()
+            return sum(model.training_seconds(size, gpu) for model in models)
         if "run" not in wildcards or rule == "score":
             return 0
         parts = names.parts(wildcards["task"], wildcards["model"])

@@ -129,6 +129,7 @@ def run_job(job: Job) -> int:
             return 1
         finally:
             cards.clear()
+        print(f"processor time: {time.process_time():.2f} s", file=log)
         print(f"peak memory: {_peak_megabytes():.0f} MB", file=log)
         for file in (log, terminal):
             print(f"{about}{DONE}{time.monotonic() - start:.1f} s", file=file)
