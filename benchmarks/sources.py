@@ -3,7 +3,7 @@
     OUTDOMAIN_DATA=FOLDER python benchmarks/sources.py [KEEP]
 
 The corpus is crisis.csv, or without the data the example. The encoder is MiniLM: a larger one adds the same
-to every run, and brings the ratios closer to 1. The runs share their embeddings, and each is charged for them.
+to every run, and brings the ratios closer to 1. The runs share embeddings, and each is charged for them.
 KEEP is a folder in which to leave the last run.
 """
 
@@ -30,7 +30,7 @@ MODELS = [
 
 
 def timed(folder: Path, task: dict[str, object]) -> dict[str, float]:
-    """Seconds by rule. Jobs are forked by a server, so their logs have what the operating system leaves out."""
+    """Seconds by rule. Jobs are forked by a server, so only their logs have their time."""
     config = {"tasks": {"corpus": {"data": "corpus.csv", **task}}, "models": MODELS, "threads": 1}
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
     start, before = time.time(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
