@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+import toy
 from toy import notes, write_csv
 
 from outdomain import __version__
@@ -161,3 +162,13 @@ def test_inspect_shows_a_configs_stories(outdomain, here):
         "stories/a": {"rows": 2, "prompts": 1, "groups": {"x": 1, "y": 1}},
         "stories/b": {"prompts": 1},
     }
+
+
+def test_init_proposes_the_dates_that_it_can_read(outdomain, here):
+    rows = [(text, label, f"{1 + n % 28}/{1 + n % 12}/2020") for n, (text, label) in enumerate(toy.notes(90))]
+    for name, kept in {"clear": rows, "vague": [row for n, row in enumerate(rows) if n % 28 < 12]}.items():
+        toy.write_csv(here / f"{name}.csv", kept, ("text", "label", "opened"))
+        outdomain("init", f"{name}.csv", "-o", f"{name}.yaml")
+    assert load_config("clear.yaml").tasks["clear"].splitting.kind == "temporal"
+    assert load_config("vague.yaml").tasks["vague"].time is None
+    assert "# time: opened" in (here / "vague.yaml").read_text()

@@ -82,3 +82,9 @@ def test_a_source_column_is_known_by_its_values(tmp_path):
     assert (proposal.likely_groups, proposal.time) == (["desk"], "opened")
     assert read_corpus(Task(data=path).corpus)[1].likely_groups == ["desk"]
     assert not read_corpus(Task(data=path, group="desk").corpus)[1].likely_groups
+
+
+def test_ordered_folds_that_are_too_many_are_cut_down(tmp_path):
+    assert Task(data=tmp_path, split="ordered", folds=5).leaves_folds_open
+    assert count_folds(sources([40] * 5), Split(kind="ordered", folds=5)) == 4
+    assert count_folds(corpus(200), Split(kind="ordered", folds=5)) == 5

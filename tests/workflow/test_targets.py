@@ -59,6 +59,16 @@ def test_an_artifact_asked_for_by_its_path_runs_only_the_jobs_that_it_needs(fres
     assert {"subject", "verb", "object"} < set(pl.read_parquet(fresh.folder / tuples).columns)
 
 
+def test_the_groups_decide_the_folds_of_a_dry_run(fresh):
+    rows = [(*row, f"site {number // 30}") for number, row in enumerate(noisy_notes(90))]
+    toy.write_csv(fresh.folder / "tickets.csv", rows, ("text", "label", "group"))
+    jobs = fresh.pending("results/final/tickets/model.json")
+    assert [job for job in jobs if job.startswith("train tickets/tfidf")] == [
+        f"train tickets/tfidf/seed-0/fold-{fold}" for fold in range(3)
+    ]
+    assert not fresh.results.exists()
+
+
 def test_a_study_or_a_stage_can_be_named(fresh):
     def rules(*options):
         return {job.split()[0] for job in fresh.pending(*options)}

@@ -95,7 +95,12 @@ class Task(Corpus):
         """Whether its groups or dates decide the number of folds. A download is not there to be counted."""
         kind, is_set = self.splitting.kind, self.folds or self.repeats or self.test_share
         by_data = kind == "temporal" or (kind == "grouped" and self.group is not False)
-        return by_data and not is_set and all(isinstance(source, Path) for source in self.sources())
+        at_most = kind == "ordered" and bool(
+            self.folds
+        )  # the first group or date has no past to be tested by
+        return (at_most or (by_data and not is_set)) and all(
+            isinstance(source, Path) for source in self.sources()
+        )
 
 
 def _distinct(named: dict[str, Any]) -> dict[str, Any]:

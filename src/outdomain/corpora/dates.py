@@ -57,6 +57,8 @@ _FILLER = re.compile(
 )
 _NUMBER = re.compile(r"\d+(\.\d+)?(e\+?\d+)?", re.IGNORECASE)
 _COMPACT = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_UNREADABLE = (ValueError, LookupError, OverflowError, OSError)  # the last from a zone's name
+_LONGEST = 100  # characters
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 
 
@@ -113,6 +115,8 @@ def _clock(found: re.Match[str]) -> tuple[timedelta, tzinfo | None]:
 
 
 def _parse(text: str) -> datetime | _Open:
+    if len(text) > _LONGEST:
+        raise ValueError(text)
     if _NUMBER.fullmatch(text) and not re.fullmatch(r"\d\d?\.\d{4}", text):
         return _from_number(text)
     with suppress(ValueError):
@@ -169,7 +173,7 @@ def _settle(
     for other in fits[1:]:
         for text in (text for text in first if first[text] != readings[other][text]):
             raise OutdomainError(
-                f"{where(text)} is ambiguous: it may be {first[text]:%d %B %Y} or "
+                f"{where(text)} has an ambiguous day and month: it may be {first[text]:%d %B %Y} or "
                 f"{readings[other][text]:%d %B %Y}, and no other date in the column tells which. "
                 f"Set `date_order` to {fits[0]} for the first, or to {other} for the second."
             )
@@ -183,7 +187,7 @@ def _is_missing(text: str) -> bool:
 def is_date(text: str) -> bool:
     try:
         value = _parse(text.strip())
-    except (ValueError, LookupError, OverflowError):
+    except _UNREADABLE:
         return False
     return not isinstance(value, _Open) or any(map(value.read, _ORDERS))
 
@@ -200,7 +204,7 @@ def read_dates(cells: pl.Series, places: pl.Series, order: DateOrder | None = No
     for text in cells.unique(maintain_order=True):
         try:
             value = None if _is_missing(text) else _parse(text)
-        except (ValueError, LookupError, OverflowError):
+        except _UNREADABLE:
             raise OutdomainError(
                 f"{where(text)} is no date. Write it like 2024-01-31, leave the cell empty, "
                 "or set `time` to another column."

@@ -1,6 +1,7 @@
 """From a corpus's files to its documents: rows of text and label, in file order, duplicates included."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
@@ -22,7 +23,7 @@ from outdomain.corpora.labels import (
     totals_row,
 )
 from outdomain.corpora.masking import mask
-from outdomain.corpora.propose import propose
+from outdomain.corpora.propose import Proposal, propose
 from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import GROUP, Classes, Corpus, Parts
 from outdomain.downloads import locate
@@ -50,6 +51,7 @@ class _Reader:
     allowance: limits.Allowance = field(default_factory=limits.Allowance)
     time: str | None = None  # the column of dates
     from_column: bool = False  # whether labels came from a column
+    has_spare: bool = False  # whether a table has columns that are not read
     classes: list[str] = field(default_factory=list)  # that files and folders are named for
 
     def table(self, file: File) -> pl.DataFrame:
@@ -80,6 +82,7 @@ class _Reader:
                 columns["group"] = table.series(GROUP, "group")
         if "group" in columns:
             self.findings.group_column = self.findings.group_column or columns["group"].name
+        self.has_spare |= len(table.columns) > 1 + len(columns)
         if "time" in columns:
             self.findings.time_column = self.findings.time_column or columns["time"].name
         if not plain and self.findings.has_header is None:
@@ -257,6 +260,14 @@ def _names(corpus: Corpus) -> str:
     return ", ".join(dict.fromkeys(map(shown, names)))
 
 
+def _other_columns(corpus: Corpus, files: list[File]) -> Proposal | None:
+    """What the first labelled table seems to hold. A fault in it is for the real reading to report."""
+    for file in (file for file in files if file.label is None and not file.whole):
+        with suppress(OutdomainError):
+            return propose(file.path, corpus, corpus.text, corpus.label)
+    return None
+
+
 def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     """A corpus's documents, in the schema `DOCUMENTS`, and what was found on the way."""
     data, findings = corpus.data, CorpusFindings()
@@ -268,12 +279,11 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     if isinstance(data, Parts) and (beside := tables_beside(data)):
         findings.skip("table beside the parts", beside, len(beside))
     names, reader = _names(corpus), _Reader(corpus, findings)
-    labelled = [file.path for file in files if file.label is None and not file.whole]
     if corpus.pages and not any(file.whole for file in files):
         raise OutdomainError(f"{names}: `pages` needs a folder for each class, with a file for each page.")
 
-    if corpus.time is True and labelled:
-        reader.time = propose(labelled[0], corpus, corpus.text, corpus.label).time
+    if corpus.time is True and (proposal := _other_columns(corpus, files)):
+        reader.time = proposal.time
     elif isinstance(corpus.time, str):
         reader.time = corpus.time
     frames, ways, as_pages = [reader.table(file) for file in files if not file.whole], [], False
@@ -310,8 +320,8 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     frame = frame.with_columns(
         label=labels, group=pl.coalesce("page", reader.groups(frame)), time=reader.times(frame)
     )
-    if labelled and not findings.group_column:
-        findings.likely_groups = propose(labelled[0], corpus, corpus.text, corpus.label).likely_groups
+    if reader.has_spare and not findings.group_column and (proposal := _other_columns(corpus, files)):
+        findings.likely_groups = proposal.likely_groups
     findings.settings = Reading.model_validate(corpus.model_dump(include=set(Reading.model_fields)))
     findings.rows, findings.pages, findings.masked = frame.height, as_pages, as_pages or corpus.mask
     findings.characters = int(frame["text"].str.len_chars().cast(pl.Int64).sum())

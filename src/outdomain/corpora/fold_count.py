@@ -29,13 +29,13 @@ def _for_groups(rows: Ties) -> int:
 
 
 def count_folds(documents: pl.DataFrame, settings: Split) -> int:
-    """The most that the data allows, up to the usual number. With no groups and no dates, it is 1."""
-    in_time = settings.kind == "temporal"
+    """The most that the data allows, up to `folds` or the usual number. A plain random split has one."""
+    in_time = settings.in_time
     if documents["label"].n_unique() < 2 or not (in_time or documents["group"].is_not_null().any()):
         return 1
     rows = Ties.of(documents)
-    counts: Iterable[int] = range(CUT_POINTS if in_time else _for_groups(rows), 1, -1)
-    if in_time:
+    counts: Iterable[int] = range(settings.folds or (CUT_POINTS if in_time else _for_groups(rows)), 1, -1)
+    if in_time and not settings.folds:
         clock = clock_of(documents, rows)
         counts = [count for count in counts if len(even_cuts(clock, count, TESTED)) == count]
     return next((n for n in counts if draw_folds(documents, rows, settings.with_folds(n))), 1)

@@ -130,7 +130,7 @@ class Split(Settings):
         return self
 
     def with_folds(self, count: int) -> "Split":
-        return self.model_copy(update={"folds": count}) if count > 1 else self
+        return self.model_copy(update={"folds": count if count > 1 else None})
 
     @property
     def in_time(self) -> bool:

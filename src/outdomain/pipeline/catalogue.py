@@ -80,7 +80,8 @@ class Catalogue:
     def __init__(self, config: Config, corpora_in_use: Collection[str], folds: Mapping[str, int]) -> None:
         self.config = config
         self.splits = {
-            name: task.splitting.with_folds(folds.get(name, 1)) for name, task in config.tasks.items()
+            name: task.splitting.with_folds(folds[name]) if name in folds else task.splitting
+            for name, task in config.tasks.items()
         }
         self.features, self.runs = cache(self._features), cache(self._runs)
         # Tasks on the same data share a corpus. It is named for one of them, and stays so as more are added.

@@ -5,7 +5,7 @@ import logging
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -81,11 +81,15 @@ def _without_outdated(value: Any, tracker: Tracker) -> Any:
     return value
 
 
-def _write_partial(run: Run, tracker: Tracker, rule: str, **wildcards: str) -> bool:
+def _write_partial(
+    run: Run, tracker: Tracker, rule: str, shipped: Collection[str] = (), **wildcards: str
+) -> bool:
     """Snakemake runs no job whose inputs failed. With no digest, this one runs again next time."""
     call, name = _FINAL if rule == "train_final" else _PARTIAL[rule]
     output, job = str(run.results / name.format(**wildcards)), run.job(rule, wildcards)
     settings = _without_outdated(tracker.describe(rule, wildcards).settings, tracker)
+    for task, files in settings["study"]["tasks"].items() if rule == "report" else ():
+        files["final"] = files["final"] if task in shipped else None
     log = run.results / "logs" / f"{'/'.join([rule, *wildcards.values()])}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     job |= {"call": call, "arguments": {"output": output, **settings}, "inputs": [], "outputs": [output]}
@@ -95,18 +99,17 @@ def _write_partial(run: Run, tracker: Tracker, rule: str, **wildcards: str) -> b
     return subprocess.run(command, input=json.dumps(job), text=True, check=False).returncode == 0
 
 
-def _lacking_a_final_model(run: Run, tracker: Tracker, failed: set[str]) -> list[str]:
-    """Tasks where some model was tested. A cluster's submit host is no place to train."""
-    tested = set()
-    for name, record in tracker.records.items():
-        if record.rule.startswith("predict") and _is_done(tracker, name):
-            tested.add(record.wildcards["task"])
-    return [
-        task
-        for task in sorted(tested)
-        if not (run.remembered["cluster"] or f"train_final {task}" in failed)
-        and not _is_done(tracker, _FINAL[1].format(task=task))
-    ]
+def _ships(run: Run, tracker: Tracker, task: str, failed: set[str]) -> bool:
+    """Whether the task has a final model, once one is trained from the models that were tested."""
+    if _is_done(tracker, _FINAL[1].format(task=task)):
+        return True
+    tested = any(
+        record.rule.startswith("predict") and record.wildcards["task"] == task and _is_done(tracker, name)
+        for name, record in tracker.records.items()
+    )
+    # A cluster's submit host is no place to train.
+    may_train = tested and not run.remembered["cluster"] and f"train_final {task}" not in failed
+    return may_train and _write_partial(run, tracker, "train_final", task=task)
 
 
 def fail(run: Run) -> None:
@@ -123,14 +126,13 @@ def fail(run: Run) -> None:
         name for name, record in tracker.records.items() if record.rule in ("split", "measure_stories")
     )
     if any(_is_done(tracker, name) for name in results) and failed and failed.isdisjoint(_PARTIAL):
-        for task in _lacking_a_final_model(run, tracker, failed):
-            _write_partial(run, tracker, "train_final", task=task)
+        shipped = [task for task in run.config.tasks if _ships(run, tracker, task, failed)]
         due = [
             r
             for r, (_, first) in _PARTIAL.items()
             if tracker.is_asked_for(r, {}) and not _is_done(tracker, first)
         ]
-        if [_write_partial(run, tracker, rule) and rule for rule in due][-1:] == ["report"]:
+        if [_write_partial(run, tracker, rule, shipped) and rule for rule in due][-1:] == ["report"]:
             _show_summary(run)
     for cause, ((about, log), *more) in causes.items():
         print(
