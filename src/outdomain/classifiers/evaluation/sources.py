@@ -77,5 +77,6 @@ def fails_to_carry_over(board: Leaderboard, choice: Choice) -> bool:
         return False
     chance = board.chance(choice.entry)
     gain = loss.seen.value - chance
-    is_lost = loss.gap.value > _LEAST_GAIN and loss.seen.low > chance and gain > _LEAST_GAIN
+    is_clear = loss.gap.low > 0 or loss.seen.low > chance
+    is_lost = is_clear and min(loss.gap.value, gain) > _LEAST_GAIN
     return is_lost and choice.expected.value - chance < _LEAST_KEPT * gain

@@ -30,14 +30,10 @@ _MOST_DRAWN = 40
 
 def failure(board: Leaderboard, choice: Choice) -> Iterator[Note]:
     if fails_to_carry_over(board, choice):
-        best = max(
-            (e for e in board.ranked if not e.is_baseline), key=lambda e: e.figures[board.metric].value
-        )
-        own = choice.expected if best is choice.entry else best.figures[board.metric]
         yield Note(
             "The models do not carry over to unseen sources. There the best has "
-            f"{scored(own.value, board.metric)}, and a guess that ignores the text has "
-            f"{board.chance(best):.1%}. Label rows of a new source before you use a model on it.",
+            f"{scored(choice.expected.value, board.metric)}, and a guess that ignores the text has "
+            f"{board.chance(choice.entry):.1%}. Label rows of a new source before you use a model on it.",
             "warning",
         )
 

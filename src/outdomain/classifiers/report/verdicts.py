@@ -123,6 +123,8 @@ def _too_few_sources(board: Leaderboard, count: int) -> str | None:
             "With 1 tested, there are too few sources to tell how a model does on another. An interval "
             "takes 2, and is seldom narrow with fewer than 5."
         )
+    if leader.is_baseline:
+        return None
     pairs, learners = comb(len(board.entries), 2), board.learners
     gaps = {name: (figure - learners[name], pairs) for name in board.ranking.level if name in learners}
     if leader.name in board.no_better_than_baseline and figure.value > board.baseline.value:
