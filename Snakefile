@@ -51,8 +51,7 @@ onstart:
     with plain_errors():
         RUN.start()
     if workflow.nodes is None:  # on a cluster, the queue decides
-        due = {job.jobid: (job.name, job.wildcards_dict) for job in workflow.dag.needrun_jobs()}
-        ESTIMATE.start(due, workflow.cores)
+        ESTIMATE.start(workflow.cores)
 
 
 onsuccess:

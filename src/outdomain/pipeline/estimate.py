@@ -10,10 +10,8 @@ from outdomain import runtime
 from outdomain.classifiers.kind import Size
 from outdomain.corpora.findings import CorpusFindings
 from outdomain.pipeline.run import Run
+from outdomain.pipeline.tracking import job_name
 from outdomain.wording import counted
-
-Jobs = Mapping[int, tuple[str, Mapping[str, str]]]
-"""Each job's rule and wildcards, under Snakemake's number for it."""
 
 _SLOW_CORE = 4  # costs are stated for a core with bfloat16; one with only AVX2 takes this much longer
 _STARTING, _LOADING_TORCH = 0.5, 6.0
@@ -38,8 +36,9 @@ def span(least: float, most: float) -> str:
 class Estimate:
     def __init__(self, run: Run) -> None:
         self._run, self._size = run, cache(self._size_of)
-        self._due: dict[int, tuple[str, Mapping[str, str]]] = {}
-        self._costs: dict[int, float] = {}
+        self._due: dict[str, tuple[str, Mapping[str, str]]] = {}
+        self._costs: dict[str, float] = {}
+        self._names: dict[int, str] = {}  # of the jobs that have begun, under Snakemake's numbers
         self._cores, self._began, self._spoke = 1, 0.0, 0.0
 
     def _size_of(self, task: str) -> Size:
@@ -75,14 +74,21 @@ class Estimate:
             self._size(wildcards["task"]), gpu
         )
 
-    def start(self, due: Jobs, cores: int) -> None:
-        self._due, self._cores = dict(due), min(cores, runtime.cpus())
+    def start(self, cores: int) -> None:
+        """It counts the jobs that are out of date, and not those that are only forced."""
+        self._due = {
+            name: job for name, job in self._run.wanted.items() if self._run.tracker.is_outdated(*job)
+        }
+        self._cores = min(cores, runtime.cpus())
         self._speak()
 
     def follow(self, record: logging.LogRecord) -> bool:
         """A logging filter that lets everything through, and notes the jobs that finish."""
-        if str(getattr(record, "event", "")).lower().endswith("job_finished"):
-            self._due.pop(getattr(record, "job_id", -1), None)
+        facts = vars(record)
+        if facts.get("event") == "job_info":
+            self._names[facts["jobid"]] = job_name(facts["rule_name"], facts["wildcards"])
+        elif facts.get("event") == "job_finished":
+            self._due.pop(self._names.pop(facts["job_id"], ""), None)
             self._speak()
         return True
 
@@ -92,7 +98,7 @@ class Estimate:
         if "read" in rules or not any("task" in wildcards for _, wildcards in self._due.values()):
             return
         if not self._costs:
-            self._costs = {number: _STARTING + self.seconds(*job) for number, job in self._due.items()}
+            self._costs = {name: _STARTING + self.seconds(*job) for name, job in self._due.items()}
             self._began = self._spoke = now
             least = sum(self._costs.values()) / self._cores
             apart = ["downloads"] * ("fetch" in rules) + ["the stories"] * ("evaluate_stories" in rules)
@@ -100,7 +106,7 @@ class Estimate:
                 f"This should take {span(least, _SLOW_CORE * least)} on {counted(self._cores, 'core')}"
                 + (f", not counting {' and '.join(apart)}." if apart else ".")
             )
-        total, left = sum(self._costs.values()), sum(self._costs[number] for number in self._due)
+        total, left = sum(self._costs.values()), sum(self._costs[name] for name in self._due)
         if now - self._spoke >= _PAUSE and left <= 0.9 * total:
             self._spoke = now
             runtime.tell(f"About {counted(*rounded((now - self._began) * left / (total - left)))} to go.")

@@ -49,7 +49,6 @@ def _child(job: Job, client: socket.socket, streams: list[int], listing: Path) -
 
     try:
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for number, stream in enumerate(streams, 1):
             os.dup2(stream, number)
         threading.Thread(target=stop_with_client, daemon=True).start()
@@ -68,7 +67,6 @@ def serve(listener: socket.socket) -> None:
     """Serve until standard input closes, as it does when the workflow's process ends in any way."""
     limit_threads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # a job reports to its client, so none is waited for
     folder = Path(listener.getsockname()).parent
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
         with listener.accept()[0] as client, client.makefile("rb") as request:
@@ -81,6 +79,9 @@ def serve(listener: socket.socket) -> None:
                     _child(job, client, streams, listing)
             for stream in streams:
                 os.close(stream)
+        with suppress(ChildProcessError):  # a job reports to its client, so this only clears those that ended
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
     remove(folder)
 
 

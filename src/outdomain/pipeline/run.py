@@ -26,7 +26,7 @@ from outdomain.pipeline.catalogue import Catalogue
 from outdomain.pipeline.folds import fold_counts
 from outdomain.pipeline.ledger import Ledger
 from outdomain.pipeline.script import OWNER, SERVER, Job
-from outdomain.pipeline.tracking import Stage, Tracker
+from outdomain.pipeline.tracking import Stage, Tracker, job_name
 from outdomain.runtime import cpus, gpus
 
 _SNAPSHOT = "OUTDOMAIN_SNAPSHOT"
@@ -107,6 +107,7 @@ class Run:
         self.has_gpu: bool = remembered["gpu"]
         self.threads: int = self.config.threads or remembered["threads"]
         self.started, self.name = time.time(), remembered["start"]
+        self.wanted: dict[str, tuple[str, dict[str, str]]] = {}  # the jobs that the targets depend on
         self._lock: IO[str] | None = None
         self._busy = self.interrupted = False
         if " " in sys.executable:  # Snakemake puts it in commands unquoted
@@ -130,6 +131,7 @@ class Run:
 
         def digest(wildcards: Any) -> str:
             values = dict(wildcards)
+            self.wanted[job_name(rule, values)] = rule, values
             return f"{tracker.describe(rule, values).digest} since {tracker.since(rule, values)}"
 
         # Snakemake leaves a param out of its comparison if its function takes `input`. These hold paths.
