@@ -10,6 +10,7 @@ from outdomain.config import load_config
 from outdomain.corpora.documents import write_documents
 from outdomain.pipeline import estimate
 from outdomain.pipeline.catalogue import Catalogue
+from outdomain.pipeline.tracking import job_name
 
 
 @pytest.mark.parametrize(
@@ -37,11 +38,20 @@ def test_it_speaks_once_the_corpus_is_read_and_then_follows_the_pace(tmp_path, c
     told = estimate.Estimate(run)
 
     def finish(number):
+        rule, wildcards = jobs[number]
+        told.follow(
+            logging.makeLogRecord(
+                {"event": "job_info", "jobid": number, "rule_name": rule, "wildcards": wildcards}
+            )
+        )
         assert told.follow(logging.makeLogRecord({"event": "job_finished", "job_id": number}))
         return capsys.readouterr().err
 
     seeds = {n: ("fine_tune", {"task": "notes", "model": "tuned", "run": f"seed-{n}"}) for n in range(3)}
-    told.start({9: ("read", {"corpus": "notes"}), **seeds}, 1)
+    jobs = {9: ("read", {"corpus": "notes"}), **seeds}
+    run.wanted = {job_name(*job): job for job in jobs.values()}
+    run.tracker = SimpleNamespace(is_outdated=lambda *_: True)
+    told.start(1)
     assert not capsys.readouterr().err
     (tmp_path / "corpora/notes").mkdir(parents=True)
     write_documents(config.tasks["notes"].corpus, tmp_path / "corpora/notes/documents.parquet")

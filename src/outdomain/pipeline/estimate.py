@@ -98,7 +98,10 @@ class Estimate:
         if "read" in rules or not any("task" in wildcards for _, wildcards in self._due.values()):
             return
         if not self._costs:
-            self._costs = {name: _STARTING + self.seconds(*job) for name, job in self._due.items()}
+            try:
+                self._costs = {name: _STARTING + self.seconds(*job) for name, job in self._due.items()}
+            except FileNotFoundError:  # a corpus that was deleted is being read again
+                return
             self._began = self._spoke = now
             least = sum(self._costs.values()) / self._cores
             apart = ["downloads"] * ("fetch" in rules) + ["the stories"] * ("evaluate_stories" in rules)
