@@ -3,7 +3,7 @@
     OUTDOMAIN_DATA=FOLDER python benchmarks/rare_class.py [KEEP]
 
 Each draw cuts the class to 5%, and keeps 30% of the rows out of the whole run. A task has only `data`, and
-the encoder is MiniLM. The threshold's method was chosen on other corpora: sentences, stance and headlines.
+the encoder is MiniLM. The methods were chosen on other corpora: sentences, stance and headlines.
 """
 
 import os
@@ -24,7 +24,7 @@ from sources import MODELS
 
 from outdomain import load_model
 
-DRAWS, MOST_ROWS = 3, 5000
+DRAWS, MOST_ROWS = range(3, 9), 5000
 
 
 def drawn(corpus: str, draw: int) -> list[pl.DataFrame]:
@@ -43,7 +43,7 @@ def drawn(corpus: str, draw: int) -> list[pl.DataFrame]:
 
 def main(folder: Path) -> None:
     for corpus in ("crisis", "reviews"):
-        parts = {f"{corpus}{draw}": drawn(corpus, draw) for draw in range(DRAWS)}
+        parts = {f"{corpus}{draw}": drawn(corpus, draw) for draw in DRAWS}
         for name, (train, _) in parts.items():
             train.write_csv(folder / f"{name}.csv")
         config = {"tasks": {name: f"{name}.csv" for name in parts}, "models": MODELS, "threads": 1}

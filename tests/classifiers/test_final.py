@@ -1,6 +1,7 @@
 """From a file with a rare class to the model to ship, by the functions that the rules call."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,8 @@ from sklearn.metrics import f1_score, recall_score
 from outdomain import load_model
 from outdomain.classifiers import prediction, training
 from outdomain.classifiers.card import read_card
+from outdomain.classifiers.evaluation.choice import recommend
+from outdomain.classifiers.evaluation.leaderboard import read_study
 from outdomain.classifiers.evaluation.study import RunFiles, Study, TaskFiles
 from outdomain.classifiers.final import train_final
 from outdomain.classifiers.pooling import pooled
@@ -138,3 +141,12 @@ def test_the_old_path_of_a_single_split_points_to_the_final_model(study, tmp_pat
     final(study, tmp_path, ["majority"])
     with pytest.raises(OutdomainError, match=r"Did you mean .*final/claims\?"):
         read_card(tmp_path / "models/claims/ensemble/seed-0")
+
+
+@pytest.mark.parametrize(("lead", "chosen"), [(0.02, "ensemble"), (0.4, "tfidf")])
+def test_a_few_positive_rows_do_not_unseat_the_ensemble(study, lead, chosen):
+    _, (board,) = read_study(study.model_copy(update={"runs": [run for run in study.runs if run.fold == 0]}))
+    for name, dev in {"loose": 0.1, "ensemble": 0.5, "tfidf": 0.5 + lead}.items():
+        board.entries[name] = replace(board.entries[name], dev=dev)
+    choice = recommend(board)
+    assert (choice.entry.name, choice.outright) == (chosen, chosen == "tfidf")

@@ -8,7 +8,7 @@ import numpy as np
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.evaluation.runs import Run
 from outdomain.stats.intervals import Estimate
-from outdomain.stats.metrics import Metric, value
+from outdomain.stats.metrics import METRICS, Metric, value
 from outdomain.stats.selection import selection_bias
 
 
@@ -19,6 +19,7 @@ class Choice:
     metric: Metric
     by_test: bool  # whether every fold's test rows decided; if not, development rows did
     bias: float  # how far being chosen flatters the entry's own figure
+    outright: bool = True  # if not, it is an ensemble that one of its members leads by no more than noise
 
     @property
     def expected(self) -> Estimate:
@@ -47,6 +48,16 @@ def by_development(board: Leaderboard) -> list[Entry]:
     return sorted(scored, key=lambda entry: (-round(entry.dev or 0, 9), entry.name))
 
 
+def _pool_near(best: Entry, saved: list[Entry], metric: Metric) -> Entry | None:
+    """An ensemble that trails its member by under a standard error. A few positive rows cannot part them."""
+    dev = best.runs[0].dev
+    if not (METRICS[metric].of_positive and dev and dev.has_positive):
+        return None
+    least = (best.dev or 0) - 0.5 / np.sqrt(np.sum(dev.truth == dev.positive))
+    pools = (entry for entry in saved if best.name in entry.runs[0].settings.built_on())
+    return next((entry for entry in pools if (entry.dev or 0) >= least), None)
+
+
 def recommend(board: Leaderboard) -> Choice | None:
     """The saved model that is best on the task's metric. The baseline counts only if it stands alone.
 
@@ -64,10 +75,11 @@ def recommend(board: Leaderboard) -> Choice | None:
     tied = [entry for entry, figure in zip(saved, figures, strict=True) if figure == max(figures)]
     if len(tied) > 1:  # as on small sets they often are
         tied.sort(key=lambda entry: fmean(_dev_loss(run, board.classes) for run in entry.runs))
+    best = tied[0] if by_test else _pool_near(tied[0], saved, board.metric) or tied[0]
     run = min(
-        tied[0].runs,
+        best.runs,
         key=lambda run: (run.files.fold, -value(run.dev, "accuracy") if run.dev else 0, run.files.seed),
     )
     disjoint = board.test_rows == len(board.test_documents)
     bias = selection_bias([entry.figures[board.metric] for entry in saved], disjoint) if by_test else 0.0
-    return Choice(tied[0], run, board.metric, by_test, bias)
+    return Choice(best, run, board.metric, by_test, bias, any(best is entry for entry in tied))

@@ -22,6 +22,7 @@ def recommendation(board: Leaderboard, choice: Choice, results: Path) -> Iterato
     if final and (not (final / CARD).exists() or (final / OUTDATED).exists()):
         final = None  # its job failed
     best = f"the best trained model {'over all folds' if choice.by_test else 'on development rows'}"
+    best = best if choice.outright else f"within noise of {best}"
     name = flagged(entry) + f", {best}" * (len(board.learners) > 1)
     yield f"Use {place(final)}/, trained on every row: it is {name}." if final else f"Recommended: {name}."
     new = board.tested.has_groups and not board.seen_groups
