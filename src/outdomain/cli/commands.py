@@ -20,7 +20,10 @@ Text = Annotated[
     str | None, Option(metavar="COLUMN", help="The text column: its name, or its number from 1.")
 ]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The label column.")]
-Group = Annotated[str | None, Option(metavar="COLUMN", help="The column of sites, customers or authors.")]
+Group = Annotated[
+    str | None,
+    Option(metavar="COLUMN|false", help="The column of sources, such as sites or authors; false for none."),
+]
 Output = Annotated[
     Path,
     Option("--output", "-o", metavar="FILE", help="The table to write: csv, tsv, xlsx, jsonl or parquet."),
@@ -55,7 +58,7 @@ def outdomain(
 ) -> None:
     """How well language models carry over to unseen text, and whether the result can be believed.
 
-    Start with `outdomain init FILE`, then `outdomain run`.
+    Start with `outdomain init FILE`, then `outdomain run`. The model to use is then results/final/TASK.
     """
 
 
@@ -115,7 +118,8 @@ def run(
     """Train, test and report, as the config says.
 
     CONFIG is config.yaml by default, and results go to results/ in this folder. Every core and GPU is used.
-    Other options go to Snakemake: -n for a dry run, --cores 4, --profile slurm.
+    Other options go to Snakemake: -n for a dry run, --cores 4, --config effort=quick, --profile slurm.
+    So do targets: a path under results/ makes only that file, and `tidy` deletes artifacts no longer needed.
     """
     from outdomain.cli.run import run_workflow
 
@@ -166,7 +170,9 @@ def score(
     ] = None,
     encoder: Annotated[str | None, Option(metavar="NAME", help="The sentence encoder.")] = None,
     spacy: Annotated[str | None, Option(metavar="NAME", help="The spaCy pipeline.")] = None,
-    precision: Annotated[str | None, Option(metavar="auto|float32", help="Of the models.")] = None,
+    precision: Annotated[
+        str | None, Option(metavar="auto|float32", help="auto uses bfloat16 where the CPU has it.")
+    ] = None,
     sheet: Sheet = None,
     separator: Separator = None,
     quoting: Quoting = None,
