@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 BENCHMARKS := tree_encoding kermit_network many_classes reading verdict stories_speed embedding transformer_prediction fine_tuning
-WHOLE_RUNS := interfaces extremes scaling workflow sources new_source
+WHOLE_RUNS := interfaces extremes scaling workflow sources $(if $(OUTDOMAIN_DATA),new_source)
 
 .PHONY: graph run test lint bench bench-runs test-installed test-slurm
 

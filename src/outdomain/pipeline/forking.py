@@ -1,8 +1,8 @@
 """Starts local jobs as forks of one process that has already imported their libraries.
 
-Importing polars, torch and the like takes longer than most jobs. The server imports what a sort of job needed
-when that sort comes round a second time, so no import is wasted. It only imports, and never computes: no
-thread pool exists in it, which makes it safe to fork.
+Importing polars, torch and the like takes longer than most jobs. The server imports the light libraries
+once any job has needed them, and the heavy ones when the same sort of job comes round a second time. It only
+imports, and never computes: no thread pool exists in it, which makes it safe to fork.
 """
 
 import json
@@ -22,10 +22,8 @@ from outdomain.pipeline.runner import limit_threads, run_job
 from outdomain.pipeline.script import Job
 
 # Known to start no pool on import. A user's learner might, so it is never preloaded.
-_SAFE = {
-    *("outdomain", "numpy", "scipy", "polars", "pyarrow", "pydantic"),
-    *("sklearn", "gensim", "spacy", "torch", "transformers"),
-}
+_HEAVY = {"gensim", "spacy", "torch", "transformers"}
+_SAFE = {"outdomain", "numpy", "scipy", "polars", "pyarrow", "pydantic", "sklearn", *_HEAVY}
 
 
 def _sort(job: Job) -> str:
@@ -56,6 +54,8 @@ def _child(job: Job, client: socket.socket, streams: list[int], listing: Path) -
         status = run_job(job)
         sys.stdout.flush()
         imported = [name for name in list(sys.modules) if name not in before and name.split(".")[0] in _SAFE]
+        if _HEAVY.isdisjoint(imported):
+            listing = listing.with_suffix(".light")
         with suppress(OSError):
             write_text(listing, json.dumps(imported))
         client.send(bytes([status]))
@@ -73,7 +73,9 @@ def serve(listener: socket.socket) -> None:
             streams = socket.recv_fds(client, 1, 2)[1]
             if (line := request.readline()).endswith(b"\n"):  # or else the client was killed
                 job = json.loads(line)
-                _preload(listing := folder / _sort(job))
+                listing = folder / _sort(job)
+                for due in [*folder.glob("[!.]*.light"), listing]:
+                    _preload(due)
                 if not os.fork():
                     listener.close()
                     _child(job, client, streams, listing)
