@@ -49,11 +49,9 @@ def claims(count, seed):
     return rows
 
 
-@pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    root = tmp_path_factory.mktemp("study")
+def studied(root, rows, positive=None):
     files = {key: root / key for key in ("documents", "split", "audit", "optimism")}
-    data = toy.write_csv(root / "claims.csv", claims(2400, 0), ("text", "label", "group"))
+    data = toy.write_csv(root / "claims.csv", rows, ("text", "label", "group"))
     write_documents(Corpus(data=data), files["documents"])
     write_split(files["split"], files["documents"], Split(folds=FOLDS))
     runs = {}
@@ -65,11 +63,17 @@ def study(tmp_path_factory):
                 name: [runs[name, k].predictions for k in range(FOLDS) if k != fold] for name in members
             }
             place = (files["documents"], files["split"], fold, {})
-            training.train({0: folder}, settings, *place, members, other_folds=others)
+            training.train({0: folder}, settings, *place, members, positive=positive, other_folds=others)
             run = {"task": "claims", "test": "claims", "model": model, "seed": 0, "fold": fold}
             prediction.predict(path := folder.with_suffix(".parquet"), run, folder, *place)
             runs[model, fold] = RunFiles(**run, folder=folder, predictions=path)
-    return Study(tasks={"claims": TaskFiles(**files, settings=Split(folds=FOLDS), published={})}, runs=runs)
+    task = TaskFiles(**files, settings=Split(folds=FOLDS), positive=positive, published={})
+    return Study(tasks={"claims": task}, runs=runs)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return studied(tmp_path_factory.mktemp("study"), claims(2400, 0))
 
 
 def final(study, folder, models):
@@ -110,6 +114,17 @@ def test_the_final_model_has_every_row_and_the_figures_of_its_folds(study, tmp_p
     right = pl.concat(tested).join(documents, "id").select(pl.col("predicted") == pl.col("label"))
     assert card.held_out.figures["accuracy"].value == pytest.approx(right.mean().item())
     assert [path.name for path in (tmp_path / "final").iterdir()] == ["claims"]
+
+
+def test_a_class_of_one_source_does_not_become_the_answer_to_all(tmp_path):
+    notes = toy.notes(240, classes=2) + toy.notes(60, seed=1)
+    rows = [(*note, f"site {number // 100}") for number, note in enumerate(notes)]
+    study, (texts, labels) = studied(tmp_path, rows, "wear"), zip(*toy.notes(90, seed=2), strict=True)
+    for name in ("tfidf", "ensemble"):
+        runs = [run.model_copy(update={"folder": None}) if run.model != name else run for run in study.runs]
+        model = final(study.model_copy(update={"runs": runs}), tmp_path / name, MODELS)
+        assert (model.card.metric, model.card.held_out.model) == ("f1", name)
+        assert model.predict(texts) == list(labels)
 
 
 def test_an_ensemble_is_weighed_on_all_held_out_rows_but_its_own_test_rows(study):

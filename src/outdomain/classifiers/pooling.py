@@ -13,13 +13,21 @@ from outdomain.tables import parquet
 _MOST_SCORES = 2_000_000  # of each model
 
 
-def _scores(paths: Sequence[Path], parts: list[str], ids: pl.Series, classes: list[str]) -> np.ndarray:
+def _held_out(
+    path: Path, parts: list[str], rows: pl.DataFrame, *columns: str
+) -> tuple[list[str], pl.DataFrame]:
+    """A model's classes, and its lines for `rows`. One of a class that it never saw can teach nothing."""
+    known = Card.model_validate_json(parquet.read_metadata(path)["card"]).classes
+    lines = parquet.read(path, ["id", "part", *columns]).filter(pl.col("part").is_in(parts))
+    return known, lines.join(rows.filter(pl.col("label").is_in(known)), "id")
+
+
+def _scores(paths: Sequence[Path], parts: list[str], rows: pl.DataFrame, classes: list[str]) -> np.ndarray:
     """Each row's first prediction. A class that its model did not know has 0."""
-    found, wanted = np.zeros((len(ids), len(classes)), np.float32), ids.to_frame().with_row_index("row")
+    found = np.zeros((len(rows), len(classes)), np.float32)
     for path in reversed(paths):
-        known = Card.model_validate_json(parquet.read_metadata(path)["card"]).classes
-        lines = parquet.read(path, ["id", "part", "scores"]).filter(pl.col("part").is_in(parts))
-        lines, position = lines.join(wanted, "id"), {name: column for column, name in enumerate(known)}
+        known, lines = _held_out(path, parts, rows.with_row_index("row"), "scores")
+        position = {name: column for column, name in enumerate(known)}
         scores = np.pad(lines["scores"].list.to_array(len(known)).to_numpy(), ((0, 0), (0, 1)))
         found[lines["row"].to_numpy()] = scores[:, [position.get(name, -1) for name in classes]]
     return found
@@ -31,13 +39,12 @@ def pooled(
     """What each model answered on those of `rows` that lay in `parts` of the same folds."""
     if not (first := next(iter(predictions.values()), None)):
         return None
-    held = pl.concat(parquet.read(path, ["id", "part"]) for path in first).filter(pl.col("part").is_in(parts))
-    rows = rows.join(held, "id", "semi", maintain_order="left").filter(pl.col("label").is_in(classes))
+    rows = rows.select("id", "label").filter(pl.col("label").is_in(classes))
+    held = pl.concat(_held_out(path, parts, rows)[1] for path in first)
+    rows = rows.join(held, "id", "semi", maintain_order="left")
     if rows.is_empty():
         return None
     if len(rows) > (most := _MOST_SCORES // len(classes)):
         rows = rows.sample(most, seed=0)
     labels = rows["label"].cast(pl.Enum(classes)).to_physical().to_numpy().astype(np.int64)
-    return Pooled(
-        labels, {name: _scores(own, parts, rows["id"], classes) for name, own in predictions.items()}
-    )
+    return Pooled(labels, {name: _scores(own, parts, rows, classes) for name, own in predictions.items()})
