@@ -98,6 +98,15 @@ def test_the_choice_follows_development_rows_whatever_the_test_labels(tmp_path):
     assert recommend(before).run.files == recommend(after).run.files
 
 
+def test_the_seed_that_stands_for_a_model_is_the_best_by_the_tasks_metric(tmp_path):
+    def eager(rows, classes, part, random):
+        return ["b" if label == "b" or row % 3 == 0 else "a" for row, label in enumerate(rows["label"])]
+
+    builder = Builder(tmp_path).task("t", corpus(400, "aaaaaaaaab"), Split())
+    [board] = boards(builder.model("t", "m", constant, seeds=[0]).model("t", "m", eager, seeds=[1]))
+    assert (board.metric, recommend(board).run.files.seed) == ("f1", 1)
+
+
 def test_log_loss_breaks_a_tie(tmp_path):
     builder = (
         Builder(tmp_path)

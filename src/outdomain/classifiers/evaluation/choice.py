@@ -78,7 +78,7 @@ def recommend(board: Leaderboard) -> Choice | None:
     best = tied[0] if by_test else _pool_near(tied[0], saved, board.metric) or tied[0]
     run = min(
         best.runs,
-        key=lambda run: (run.files.fold, -value(run.dev, "accuracy") if run.dev else 0, run.files.seed),
+        key=lambda run: (run.files.fold, -value(run.dev, board.metric) if run.dev else 0, run.files.seed),
     )
     disjoint = board.test_rows == len(board.test_documents)
     bias = selection_bias([entry.figures[board.metric] for entry in saved], disjoint) if by_test else 0.0
