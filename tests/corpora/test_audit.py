@@ -26,7 +26,7 @@ def test_leaks_and_a_label_conflict():
     assert (found.duplicates, found.conflicts, found.conflicting_ids) == (2, 1, [["r1", "r3"]])
     said = " ".join(found.warnings())
     assert "2 of 3 test rows have a twin" in said
-    assert "1 text has more than one label, so no model can get more than 80.0%" in said
+    assert "1 text has more than one label, so any model gets at least 1 of the 5 rows wrong" in said
     assert "hums" not in found.model_dump_json().lower()
 
 
@@ -37,6 +37,21 @@ def test_a_clean_corpus_gets_no_warning():
     assert sum(sum(fold.test.values()) for fold in found.folds) == 200
     assert Audit.model_validate_json(found.model_dump_json()) == found
     assert audit(docs).folds == []
+
+
+@pytest.mark.parametrize("folds", [None, 3])
+def test_rows_of_a_later_period_are_not_taken_for_twins(folds):
+    texts = sentences(200)
+    texts[190] = texts[0]
+    docs = documents(texts, "ab" * 100)
+    found = audit(docs, split_documents(docs, Split(kind="ordered", folds=folds)))
+    assert found.facts()[-1] == "1 held-out row has a twin in training, and so no part in any figure."
+
+
+def test_a_class_that_one_fold_lacks_is_not_said_to_be_never_predicted():
+    docs = documents(sentences(90), "ab" * 30 + "abc" * 10, sorted("xyz" * 30))
+    said = audit(docs, split_documents(docs, Split(folds=3))).warnings()
+    assert "Missing from training in a fold, so never predicted there: 'c'." in said
 
 
 def test_near_duplicates_are_counted_apart_from_exact_ones():

@@ -45,12 +45,21 @@ def audit(documents: pl.DataFrame, split: pl.DataFrame | None = None) -> Audit:
         conflicts=len(conflicts),
         conflicting_ids=conflicts["id"].head(_CONFLICTS_LISTED).list.head(20).to_list(),
         unavoidable_errors=int((conflicts["id"].list.len() - conflicts["best"]).sum()),
+        untested_twins=_untested_twins(folds),
         folds=[_sides(fold, counts) for fold in folds],
     )
 
 
 def _classes(rows: pl.DataFrame) -> dict[str, int]:
     return dict(rows.group_by("label").len().sort("len", "label", descending=[True, False]).rows())
+
+
+def _untested_twins(folds: list[pl.DataFrame]) -> int:
+    """Not every unused row is one: a split by time also leaves out those of other periods."""
+    part, family = pl.col("part"), pl.col("family")
+    has_twin = family.is_in(family.filter(part.is_in(["train", "dev"])).implode())
+    left_out = {row for fold in folds for row in fold.filter(has_twin, part="unused")["id"]}
+    return len(left_out.difference(*(fold.filter(part="test")["id"] for fold in folds)))
 
 
 def _word_counts(texts: pl.Series) -> sparse.csr_array:
@@ -79,7 +88,6 @@ def _sides(rows: pl.DataFrame, counts: sparse.csr_array) -> Sides:
         train=_classes(train),
         dev=_classes(dev),
         test=_classes(test),
-        unused=len(rows) - len(seen) - len(test),
         leaked=sharing(test, seen, "family"),
         leaked_exactly=sharing(test, seen, "copy"),
         test_in_trained_groups=sharing(test, seen, "group"),

@@ -20,7 +20,6 @@ class Sides(BaseModel):
     train: dict[str, int]  # label -> rows
     dev: dict[str, int]
     test: dict[str, int]
-    unused: int
     leaked: int  # test rows with a twin among the training or development rows
     leaked_exactly: int  # those whose twin is an exact duplicate
     test_in_trained_groups: int
@@ -41,6 +40,7 @@ class Audit(BaseModel):
     conflicts: int  # texts under several labels
     conflicting_ids: list[list[str]]  # the rows of the first of these
     unavoidable_errors: int  # rows that the conflicts force any model to get wrong
+    untested_twins: int  # held-out rows that no fold tests, for a twin in training
     folds: list[Sides]
 
     def lines(self) -> list[str]:
@@ -57,10 +57,9 @@ class Audit(BaseModel):
             f"{counted(self.duplicates, 'exact duplicate')} and "
             f"{counted(self.near_duplicates, 'near-duplicate')} of other rows.",
         ]
-        if unused := self._total("unused"):
-            rows = counted(unused, "held-out row has", "held-out rows have")
-            over = f" (over {len(self.folds)} folds)" * (len(self.folds) > 1)
-            facts.append(f"{rows}{over} a twin in training, and so no part in any figure.")
+        if self.untested_twins:
+            rows = counted(self.untested_twins, "held-out row has", "held-out rows have")
+            facts.append(f"{rows} a twin in training, and so no part in any figure.")
         return facts
 
     def warnings(self) -> list[str]:
@@ -70,8 +69,8 @@ class Audit(BaseModel):
     def corpus_warnings(self, by_accuracy: bool = True) -> Iterator[str]:
         if self.conflicts:
             yield (
-                f"{counted(self.conflicts, 'text has', 'texts have')} more than one label, so no model can "
-                f"get more than {1 - self.unavoidable_errors / self.rows:.1%} of the corpus right."
+                f"{counted(self.conflicts, 'text has', 'texts have')} more than one label, so any model gets "
+                f"at least {self.unavoidable_errors:,} of the {self.rows:,} rows wrong."
             )
         sizes = list(self.classes.values())
         if by_accuracy and len(sizes) > 1 and sizes[0] >= 0.75 * self.rows:
@@ -112,7 +111,8 @@ class Audit(BaseModel):
         }
         if untrained:
             names = series(f"'{label}'" for label in sorted(untrained))
-            yield f"Missing from training, so never predicted: {names}."
+            where = " in a fold, so never predicted there" if len(self.folds) > 1 else ", so never predicted"
+            yield f"Missing from training{where}: {names}."
         tested = {label for fold in self.folds for label in fold.test}
         if tested and (untested := [f"'{label}'" for label in self.classes if label not in tested]):
             yield (
