@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 import polars as pl
 import pytest
 
-from outdomain.corpora.dates import read_dates
+from outdomain.corpora.dates import is_date, read_dates
 from outdomain.errors import OutdomainError
 
 
@@ -85,3 +85,9 @@ def test_an_ambiguous_day_and_month_is_refused_with_the_fix():
 def test_what_is_no_date_is_named(cells, cause):
     with pytest.raises(OutdomainError, match=cause):
         read(*cells)
+
+
+def test_a_phone_number_is_no_date():
+    assert not is_date("1-800-5551234567")
+    with pytest.raises(OutdomainError, match=r"line 2: .*is no date"):
+        read("1-800-5551234567")

@@ -80,7 +80,7 @@ class _Open(NamedTuple):
 
     def read(self, order: DateOrder) -> datetime | None:
         year, month, day = (self.numbers[order.index(part)] for part in "ymd")
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             return _in_utc(datetime(_full_year(year), month, day, tzinfo=self.zone) + self.clock)
         return None
 
