@@ -5,7 +5,6 @@ from pathlib import Path
 import polars as pl
 
 from outdomain.corpora.findings import CorpusFindings
-from outdomain.errors import OutdomainError
 from outdomain.tables import parquet
 
 
@@ -29,10 +28,4 @@ def fold_rows(documents: Path, split: Path, fold: int | None, part: str) -> pl.D
 def training_rows(documents: Path, split: Path, fold: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Training and development rows. A development row of a class that training lacks can teach nothing."""
     train, dev = (fold_rows(documents, split, fold, part) for part in ("train", "dev"))
-    dev = dev.join(train, "label", "semi", maintain_order="left")
-    if train["label"].n_unique() < 2 or dev.is_empty():
-        raise OutdomainError(
-            "Training needs two classes and a development row of one of them. "
-            "Add rows, or change the task's `split`."
-        )
-    return train, dev
+    return train, dev.join(train, "label", "semi", maintain_order="left")
