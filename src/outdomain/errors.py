@@ -8,6 +8,10 @@ class OutdomainError(Exception):
     """A fault in the user's input or set-up. The message names the place, the cause and the fix."""
 
 
+class OutdatedWarning(UserWarning):
+    """A later run left this model behind."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence naming the choice nearest to a misspelt word, or all of them if none is near."""
     by_lower = {choice.lower(): choice for choice in choices}

@@ -12,6 +12,7 @@ from pathlib import Path
 from outdomain.home import cache
 
 LEDGER = ".outdomain"  # the hidden folder that marks a results folder
+OUTDATED = "outdated.txt"  # one sentence, in the folder of a model that the last run left behind
 _CONFIG = re.compile(rb"^(?:\xef\xbb\xbf)?(?:tasks|study|stories) *:", re.MULTILINE)
 _LARGE = 20_000_000
 

@@ -9,11 +9,11 @@ import pytest
 import toy
 
 from outdomain import OutdomainError, load_model
-from outdomain.classifiers.card import OUTDATED
 from outdomain.classifiers.learners import linear
 from outdomain.classifiers.settings import Tfidf
 from outdomain.classifiers.training import make_training, train_models
 from outdomain.corpora.findings import CorpusFindings
+from outdomain.files import OUTDATED
 
 
 def saved(folder, settings=None, **options):

@@ -4,11 +4,11 @@ import polars as pl
 import pytest
 from toy import notes
 
-from outdomain.classifiers.card import OUTDATED
 from outdomain.classifiers.settings import Network, Tfidf
 from outdomain.classifiers.training import make_training, train_models
 from outdomain.corpora.documents import read_corpus
 from outdomain.corpora.settings import Corpus
+from outdomain.files import OUTDATED
 
 ROWS = notes(60)
 NEW = notes(9, seed=1)

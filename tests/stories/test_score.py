@@ -7,7 +7,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from outdomain import OutdomainError, score_stories
+from outdomain.cli.score import score_file
 from outdomain.features.settings import PIPELINE
+from outdomain.files import OUTDATED
 from outdomain.home import bundle
 from outdomain.neural.checkpoints import fetch
 from outdomain.stories.collection import prepare
@@ -156,6 +158,16 @@ def test_a_tuned_model_refuses_a_changed_base_or_pipeline(tuned, tmp_path):
         (folder / CARD).write_text((tuned / CARD).read_text().replace(pin, "0" * 64))
         with pytest.raises(OutdomainError, match=f"{name} is not as it was"):
             score_stories(["a"], tuned=folder)
+
+
+def test_a_tuned_model_that_a_run_left_behind_says_so(small, tuned, tmp_path, capsys):
+    folder = shutil.copytree(tuned, tmp_path / "old")
+    (folder / OUTDATED).write_text("Its data has changed.\n")
+    with pytest.warns(UserWarning, match="old is out of date. Its data has changed."):
+        score_stories([], tuned=folder, **small)
+    (tmp_path / "tales.csv").write_text("text\nThe owl slept.\n")
+    score_file(tmp_path / "tales.csv", tmp_path / "out.csv", {}, small | {"tuned": folder})
+    assert capsys.readouterr().err.count(f"Warning: {folder} is out of date. Its data has changed.\n") == 1
 
 
 def test_bad_arguments_are_refused(tuned, tmp_path):

@@ -13,7 +13,6 @@ from outdomain.errors import OutdomainError
 FORMAT = 2
 CARD = "model.json"
 HELD_OUT = "held_out.safetensors"
-OUTDATED = "outdated.txt"  # one sentence, in the folder of a model that the last run left behind
 
 
 class Decision(BaseModel):

@@ -1,6 +1,5 @@
 """A saved model: a learner's files, its held-out scores, and the card that describes and checks them."""
 
-import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from itertools import islice
@@ -16,7 +15,7 @@ import polars as pl
 from pydantic import ValidationError
 from safetensors.numpy import load_file
 
-from outdomain.classifiers.card import CARD, HELD_OUT, OUTDATED, Card, cards_within, read_card
+from outdomain.classifiers.card import CARD, HELD_OUT, Card, cards_within, read_card
 from outdomain.classifiers.decision import answers
 from outdomain.classifiers.kind import Kind
 from outdomain.classifiers.settings import LEARNER
@@ -28,10 +27,6 @@ from outdomain.files import sha256
 from outdomain.tables.text import tidy
 
 _COLUMNS = pl.Schema({"text": pl.String, "tree": pl.String})
-
-
-class OutdatedWarning(UserWarning):
-    """A later run left this model behind."""
 
 
 def settings_of(card: Card) -> Kind:
@@ -150,10 +145,7 @@ def load_model(folder: Path | str, *, trust_remote_code: bool = False) -> Model:
             f"{folder} runs its checkpoint's own code. If you trust it, pass --trust-remote-code, "
             "or trust_remote_code=True in Python."
         )
-    outdated = None
-    if (folder / OUTDATED).is_file():
-        outdated = (folder / OUTDATED).read_text(encoding="utf-8", errors="replace").strip()
-        warnings.warn(f"{folder} is out of date. {outdated}", OutdatedWarning, stacklevel=2)
+    outdated = pins.warn_if_outdated(folder)
     try:
         return Model(card, folder, outdated)
     except ValidationError as error:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from outdomain.errors import OutdomainError, suggest
+from outdomain.errors import OutdatedWarning, OutdomainError, suggest
 from outdomain.settings import Settings
 
 S = TypeVar("S", bound=Settings)
@@ -60,3 +61,11 @@ def printable(text: str) -> str:
 def tell(lines: Iterable[str]) -> None:
     for line in lines:
         print(printable(as_options(line)), file=sys.stderr)
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Show a warning as a sentence, without the line of code that gave it."""
+    with warnings.catch_warnings(action="always", category=OutdatedWarning):
+        warnings.showwarning = lambda message, *_, **__: tell([f"Warning: {message}"])
+        yield

@@ -1,6 +1,5 @@
 """`outdomain predict`: a file of any size through a saved model."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,8 @@ import polars as pl
 
 from outdomain.classifiers.card import read_card
 from outdomain.classifiers.decision import answers
-from outdomain.classifiers.saved import Model, OutdatedWarning, load_model, paths_read
-from outdomain.cli.options import existing, speaking_of_options, tell
+from outdomain.classifiers.saved import Model, load_model, paths_read
+from outdomain.cli.options import existing, plain_warnings, speaking_of_options, tell
 from outdomain.cli.survey import survey
 from outdomain.runtime import progress
 from outdomain.tables.findings import listed
@@ -52,11 +51,9 @@ def predict_file(
         found = survey(file, card, text, options)
         trees = trees and find_column(trees, found.columns, file.name, "trees")
     tell(found.findings.lines())
-    with warnings.catch_warnings(action="ignore", category=OutdatedWarning):
+    with plain_warnings():
         model = load_model(folder, trust_remote_code=trust_remote_code)
     check_output(output, paths_read(folder))
-    if model.outdated is not None:
-        tell([f"Warning: {folder} is out of date. {model.outdated}"])
 
     rows, count = sum(found.heights), sum(-(-height // _ROWS) for height in found.heights)
     empty = rows - found.with_text

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from outdomain.cli.options import existing, speaking_of_options, validated
+from outdomain.cli.options import existing, plain_warnings, speaking_of_options, validated
 from outdomain.stories.collection import read_collection
 from outdomain.stories.settings import Collection
 from outdomain.tables.writer import check_output, write_table
@@ -24,7 +24,8 @@ def score_file(file: Path, output: Path, options: dict[str, Any], models: dict[s
 
         needed = (Path(resource.name) for resource in read_card(models["tuned"]).recipe.resources())
         check_output(output, filter(Path.is_absolute, needed))
-    scores = score_stories(stories["text"], stories.get("prompt"), **models)
+    with plain_warnings():
+        scores = score_stories(stories["text"], stories.get("prompt"), **models)
     stories = {"id": [str(number + 1) for number in range(scores.height)], **stories}
     named = [pl.Series(name, list(stories[name]), pl.String) for name in ("id", "group") if name in stories]
     write_table(output, [pl.DataFrame(named).hstack(scores)])

@@ -1,14 +1,15 @@
 """What a saved model records of the resources that it does not carry, so that it never runs on others."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from outdomain.errors import OutdomainError
+from outdomain.errors import OutdatedWarning, OutdomainError
 from outdomain.features.contents import file_contents, folder_contents
 from outdomain.features.modules import module_contents
 from outdomain.features.pipelines import fetch_pipeline, pipeline_contents
 from outdomain.features.settings import Resource
-from outdomain.files import files_under
+from outdomain.files import OUTDATED, files_under
 from outdomain.neural.checkpoints import fetch, needed_files
 from outdomain.settings import Checkpoint
 
@@ -50,3 +51,12 @@ def verify(resources: Iterable[Resource], recorded: Mapping[str, str]) -> None:
                 f"The {resource.kind} {resource.name} is not as it was when the model was trained, so the "
                 "answers would be wrong. Put it back as it was, or train the model again."
             )
+
+
+def warn_if_outdated(folder: Path) -> str | None:
+    """Why a later run left this saved model behind, if one did."""
+    if not (folder / OUTDATED).is_file():
+        return None
+    why = (folder / OUTDATED).read_text(encoding="utf-8", errors="replace").strip()
+    warnings.warn(f"{folder} is out of date. {why}", OutdatedWarning, stacklevel=3)
+    return why

@@ -4,9 +4,8 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from outdomain.classifiers.card import OUTDATED
 from outdomain.errors import OutdomainError
-from outdomain.files import digest, files_under
+from outdomain.files import OUTDATED, digest, files_under
 from outdomain.pipeline.ledger import Ledger, Record, foreign
 from outdomain.pipeline.tracking import Tracker
 from outdomain.wording import series

@@ -50,6 +50,8 @@ def score_stories(
         card.recipe.base if card and not language_model else _checkpoint(language_model or LANGUAGE_MODEL)
     )
     pipeline = _checkpoint(spacy or (card.recipe.spacy if card else PIPELINE)).name
+    if tuned is not None:
+        pins.warn_if_outdated(Path(tuned))
     if card:  # a pipeline that the caller names is theirs to choose
         pins.verify(
             (r for r in card.recipe.resources() if not spacy or r.name != card.recipe.spacy), card.pins

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
-from outdomain.classifiers.card import CARD, OUTDATED
+from outdomain.classifiers.card import CARD
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard
 from outdomain.classifiers.report.phrases import between, flagged, interval, mean_of, scored
+from outdomain.files import OUTDATED
 from outdomain.stats.metrics import METRICS, value
 from outdomain.wording import counted, series
 
