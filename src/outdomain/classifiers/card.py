@@ -62,7 +62,7 @@ class Card(BaseModel):
     masked: bool = False  # whether addresses and wallets were masked in training, and so are in prediction
     method: str  # one line for tables; it names the vectors, parser or checkpoint used
     revisions: dict[str, str]  # a checkpoint from the hub -> its commit
-    digests: dict[str, str] = {}  # any other resource that prediction reads -> a digest of its contents
+    digests: dict[str, str] = {}  # any other dependency that prediction reads -> a digest of its contents
     train_rows: int
     train_seconds: float
     notes: dict[str, Any]

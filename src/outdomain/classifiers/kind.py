@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from pydantic import Field, ValidationInfo, model_validator
 
 from outdomain.corpora.findings import CorpusFindings
-from outdomain.features.settings import Feature, Resource
+from outdomain.features.settings import Dependency, Feature
 from outdomain.settings import MAX_WINDOWS, Checkpoint, Precision, Settings, Source
 
 
@@ -72,9 +72,9 @@ class Kind(Settings):
         """The features that the learner reads, for the workflow to compute ahead."""
         return []
 
-    def resources(self) -> list[Resource]:
+    def dependencies(self) -> list[Dependency]:
         """What the saved model reads from outside its folder. Checkpoints from the hub are not among them."""
-        return [resource for feature in self.features() for resource in feature.resources()]
+        return [dependency for feature in self.features() for dependency in feature.dependencies()]
 
     def checkpoints(self) -> list[Checkpoint]:
         """The checkpoints that it loads, for the workflow to fetch ahead."""

@@ -51,10 +51,10 @@ class Model:
         self.card, self.classes, self.outdated = card, card.classes, outdated
         self._folder, self._lock, settings = folder, Lock(), settings_of(card)
         learner = settings.implementation()
-        pins.verify(settings.resources(), card.digests)
+        pins.verify(settings.dependencies(), card.digests)
         self._scorer = learner.load(settings, folder)
-        # Features open their resources only when they are used, which may be long after this.
-        self._opened_later = [resource for feature in settings.features() for resource in feature.resources()]
+        # Features open their dependencies only when they are used, which may be long after this.
+        self._opened_later = [each for feature in settings.features() for each in feature.dependencies()]
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[Any, ...]]:
         """The pickle holds the model's files, so it needs no folder, and no learner needs to support it."""
@@ -157,7 +157,7 @@ def load_model(folder: Path | str, *, trust_remote_code: bool = False) -> Model:
 def paths_read(folder: Path) -> list[Path]:
     """A model's folder, and the files and folders of the user's that it needs."""
     cards = cards_within(folder, read_card(folder))
-    named = (Path(resource.name) for card in cards for resource in settings_of(card).resources())
+    named = (Path(dependency.name) for card in cards for dependency in settings_of(card).dependencies())
     return [folder, *filter(Path.is_absolute, named)]
 
 

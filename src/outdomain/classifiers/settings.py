@@ -14,10 +14,10 @@ from outdomain.errors import OutdomainError, suggest
 from outdomain.features.settings import (
     PIPELINE,
     Bleached,
+    Dependency,
     Embeddings,
     Feature,
     Parses,
-    Resource,
     Trees,
     Vectors,
 )
@@ -289,8 +289,8 @@ class Own(Kind):
                 raise OutdomainError(f"The learner '{self.learner}' has no function `{needed}`.")
         return module
 
-    def resources(self) -> list[Resource]:
-        return [Resource("learner", self.learner)]
+    def dependencies(self) -> list[Dependency]:
+        return [Dependency("learner", self.learner)]
 
     @property
     def seeded(self) -> bool:

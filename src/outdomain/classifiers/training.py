@@ -63,7 +63,7 @@ def train_models(
     """Train a model for each seed, and save it in that seed's empty folder."""
     learner, read = settings.implementation(), read or CorpusFindings()
     settings = settings.for_corpus(Size.of(read) if read.rows else _size(training))
-    revisions, digests = pins.commits(settings.checkpoints()), pins.digests(settings.resources())
+    revisions, digests = pins.commits(settings.checkpoints()), pins.digests(settings.dependencies())
     start = time.perf_counter()
     if len(folders) > 1 and hasattr(learner, "fit_seeds"):
         fits = learner.fit_seeds(settings, training, folders)

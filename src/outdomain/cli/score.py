@@ -22,7 +22,7 @@ def score_file(file: Path, output: Path, options: dict[str, Any], models: dict[s
     if "tuned" in models:
         from outdomain.stories.transfer.tuned import read_card
 
-        needed = (Path(resource.name) for resource in read_card(models["tuned"]).recipe.resources())
+        needed = (Path(dependency.name) for dependency in read_card(models["tuned"]).recipe.dependencies())
         check_output(output, filter(Path.is_absolute, needed))
     with plain_warnings():
         scores = score_stories(stories["text"], stories.get("prompt"), **models)

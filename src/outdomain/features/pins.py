@@ -1,4 +1,4 @@
-"""What a saved model records of the resources that it does not carry, so that it never runs on others."""
+"""What a saved model records of the dependencies that it does not carry, so that it never runs on others."""
 
 import warnings
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ from outdomain.errors import OutdatedWarning, OutdomainError
 from outdomain.features.contents import file_contents, folder_contents
 from outdomain.features.modules import module_contents
 from outdomain.features.pipelines import fetch_pipeline, pipeline_contents
-from outdomain.features.settings import Resource
+from outdomain.features.settings import Dependency
 from outdomain.files import OUTDATED, files_under
 from outdomain.neural.checkpoints import fetch, needed_files
 from outdomain.settings import Checkpoint
@@ -27,15 +27,15 @@ _CONTENTS = {
 }
 
 
-def contents(resource: Resource) -> str:
-    """A digest of all in the resource that can change an answer."""
-    if Path(resource.name).is_absolute() and not Path(resource.name).exists():
-        raise OutdomainError(f"The {resource.kind} {resource.name} is missing. Put it back there.")
-    return _CONTENTS[resource.kind](resource.name)
+def contents(dependency: Dependency) -> str:
+    """A digest of all in the dependency that can change an answer."""
+    if Path(dependency.name).is_absolute() and not Path(dependency.name).exists():
+        raise OutdomainError(f"The {dependency.kind} {dependency.name} is missing. Put it back there.")
+    return _CONTENTS[dependency.kind](dependency.name)
 
 
-def digests(resources: Iterable[Resource]) -> dict[str, str]:
-    return {resource.name: contents(resource) for resource in resources}
+def digests(dependencies: Iterable[Dependency]) -> dict[str, str]:
+    return {dependency.name: contents(dependency) for dependency in dependencies}
 
 
 def commits(checkpoints: Iterable[Checkpoint]) -> dict[str, str]:
@@ -43,13 +43,13 @@ def commits(checkpoints: Iterable[Checkpoint]) -> dict[str, str]:
     return {checkpoint.name: fetch(checkpoint).name for checkpoint in checkpoints if not checkpoint.is_local}
 
 
-def verify(resources: Iterable[Resource], recorded: Mapping[str, str]) -> None:
-    """Refuse a resource that has changed. Format 1 recorded no digests, so its resources cannot be told."""
-    for resource in resources:
-        if resource.name in recorded and contents(resource) != recorded[resource.name]:
+def verify(dependencies: Iterable[Dependency], recorded: Mapping[str, str]) -> None:
+    """Refuse a dependency that has changed. Format 1 recorded no digests, so a change there goes unseen."""
+    for dependency in dependencies:
+        if dependency.name in recorded and contents(dependency) != recorded[dependency.name]:
             raise OutdomainError(
-                f"The {resource.kind} {resource.name} is not as it was when the model was trained, so the "
-                "answers would be wrong. Put it back as it was, or train the model again."
+                f"The {dependency.kind} {dependency.name} is not as it was when the model was trained, so "
+                "the answers would be wrong. Put it back as it was, or train the model again."
             )
 
 

@@ -11,7 +11,7 @@ PIPELINE = "en_core_web_md"
 _ENCODER_SIZES = {"large": 3.5, "distil": 0.5, "small": 0.3, "mini": 0.17, "tiny": 0.1}  # BERT-base is 1
 
 
-class Resource(NamedTuple):
+class Dependency(NamedTuple):
     """What a model reads from outside its folder, and whose name does not settle its contents."""
 
     kind: Literal["checkpoint", "spaCy pipeline", "vector file", "learner"]
@@ -26,7 +26,7 @@ class _Feature(Settings):
     def identity(self) -> str:
         return self.model_dump_json()
 
-    def resources(self) -> list[Resource]:
+    def dependencies(self) -> list[Dependency]:
         return []
 
     def seconds(self, characters: float, gpu: bool) -> float:
@@ -50,8 +50,8 @@ class Parses(_Feature):
     kind: Literal["parses"] = "parses"
     spacy: NameOrPath = PIPELINE
 
-    def resources(self) -> list[Resource]:
-        return [Resource("spaCy pipeline", self.spacy)]
+    def dependencies(self) -> list[Dependency]:
+        return [Dependency("spaCy pipeline", self.spacy)]
 
 
 class CoreNLP(_Feature):
@@ -90,10 +90,10 @@ class Vectors(_Feature):
             return "spaCy" if Path(self.source).is_dir() else "file"
         return "gensim" if "-" in self.source else "spaCy"  # package names cannot hold a hyphen
 
-    def resources(self) -> list[Resource]:
+    def dependencies(self) -> list[Dependency]:
         if self.origin == "gensim":  # each name is one release, which its downloader checks
             return []
-        return [Resource("spaCy pipeline" if self.origin == "spaCy" else "vector file", self.source)]
+        return [Dependency("spaCy pipeline" if self.origin == "spaCy" else "vector file", self.source)]
 
 
 class Trees(_Feature):
@@ -109,8 +109,8 @@ class Trees(_Feature):
     lowercase: bool = True  # words, not labels
     composition: Literal["product", "convolution"] = "product"
 
-    def resources(self) -> list[Resource]:
-        return self.parser.resources() if self.parser else []
+    def dependencies(self) -> list[Dependency]:
+        return self.parser.dependencies() if self.parser else []
 
 
 class Embeddings(_Feature):
@@ -125,8 +125,8 @@ class Embeddings(_Feature):
     max_windows: int = Field(MAX_WINDOWS, ge=1)
     precision: Precision = "auto"
 
-    def resources(self) -> list[Resource]:
-        return [Resource("checkpoint", self.checkpoint.name)] if self.checkpoint.is_local else []
+    def dependencies(self) -> list[Dependency]:
+        return [Dependency("checkpoint", self.checkpoint.name)] if self.checkpoint.is_local else []
 
     def seconds(self, characters: float, gpu: bool) -> float:
         return encoding_seconds(self.checkpoint, characters, gpu)

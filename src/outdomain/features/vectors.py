@@ -24,7 +24,7 @@ def _cached_name(settings: Vectors) -> str:
     if settings.sha256 and Path(settings.source).is_absolute():
         return settings.sha256[:16]
     return next(
-        (contents(source)[:16] for source in settings.resources()), settings.source.replace("/", "--")
+        (contents(source)[:16] for source in settings.dependencies()), settings.source.replace("/", "--")
     )
 
 

@@ -54,7 +54,7 @@ def score_stories(
         pins.warn_if_outdated(Path(tuned))
     if card:  # a pipeline that the caller names is theirs to choose
         pins.verify(
-            (r for r in card.recipe.resources() if not spacy or r.name != card.recipe.spacy), card.pins
+            (d for d in card.recipe.dependencies() if not spacy or d.name != card.recipe.spacy), card.pins
         )
     if precision not in (None, *get_args(Precision)):
         raise OutdomainError(f"The precision must be 'auto' or 'float32', not {precision!r}.")

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 
 from outdomain.errors import OutdomainError
 from outdomain.features import pins
-from outdomain.features.settings import Resource
+from outdomain.features.settings import Dependency
 from outdomain.neural.causal import LanguageModel
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.loading import gpu_memory
@@ -38,10 +38,10 @@ class Recipe(Settings):
     seed: int
     precision: Precision = "float32"  # as for a card that does not say
 
-    def resources(self) -> list[Resource]:
+    def dependencies(self) -> list[Dependency]:
         """What scoring with the tuned model reads from outside its folder, but for the hub's checkpoints."""
-        base = [Resource("checkpoint", self.base.name)] if self.base.is_local else []
-        return [*base, Resource("spaCy pipeline", self.spacy)]
+        base = [Dependency("checkpoint", self.base.name)] if self.base.is_local else []
+        return [*base, Dependency("spaCy pipeline", self.spacy)]
 
 
 class TunedCard(Settings):
@@ -88,7 +88,7 @@ def tune_and_save(tuples: pl.DataFrame, recipe: Recipe, folder: Path) -> None:
     model.save(folder)
     parquet.write(pl.DataFrame(history, HISTORY, orient="row"), folder / HISTORY_FILE, HISTORY)
     parquet.write(held_out, folder / HELD_OUT_FILE, TUPLES)
-    pinned = pins.commits([recipe.base]) | pins.digests(recipe.resources())
+    pinned = pins.commits([recipe.base]) | pins.digests(recipe.dependencies())
     card = TunedCard(recipe=recipe, pins=pinned, tuned_on=tuple(ids), objects=objects)
     (folder / CARD).write_text(card.model_dump_json(indent=1), encoding="utf-8")
 
