@@ -1,7 +1,7 @@
 """SetFit and AutoGluon on the splits that effort.py left in FOLDER, on one thread.
 
     pip install setfit autogluon.tabular[lightgbm]    # in an environment of their own
-    OMP_NUM_THREADS=1 python benchmarks/effort_peers.py FOLDER setfit --steps 100
+    OMP_NUM_THREADS=1 python benchmarks/effort_peers.py FOLDER setfit --steps 50
 
 Neither has a natural end on a CPU, so each is bounded in every fold: SetFit to some steps of 16 pairs, and
 AutoGluon to some seconds. SetFit trains on the development rows too; AutoGluon chooses by them.
@@ -47,8 +47,8 @@ def main():
     parser.add_argument("peer", choices=peers)
     parser.add_argument("--tasks", nargs="+", default=["banking77", "sentences", "drugs"])
     parser.add_argument("--checkpoint", default="sentence-transformers/all-MiniLM-L6-v2")
-    parser.add_argument("--steps", type=int, default=100)
-    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--steps", type=int, default=50)
+    parser.add_argument("--seconds", type=int, default=30)
     args = parser.parse_args()
     torch.set_num_threads(1)
     for task in args.tasks:
