@@ -35,7 +35,7 @@ def test_it_speaks_once_the_corpus_is_read_and_then_follows_the_pace(tmp_path, c
     run = SimpleNamespace(
         config=config, catalogue=Catalogue(config, [], {"notes": 1}), results=tmp_path, has_gpu=False
     )
-    told = estimate.Estimate(run)
+    told = estimate.TimeEstimate(run)
 
     def finish(number):
         rule, wildcards = jobs[number]

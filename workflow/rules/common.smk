@@ -6,18 +6,18 @@ from pathlib import Path
 
 from outdomain.pipeline import ending
 from outdomain.pipeline.catalogue import megabytes, seed_and_fold
-from outdomain.pipeline.estimate import Estimate
-from outdomain.pipeline.run import SCRIPTS, Run, plain_errors
+from outdomain.pipeline.estimate import TimeEstimate
+from outdomain.pipeline.run import SCRIPTS, Invocation, plain_errors
 from outdomain.pipeline.script import BRIEF
 from outdomain.pipeline.tracking import Untracked
 
 with plain_errors():
     # The executor is not known yet, but only a cluster has a limit on nodes.
-    RUN = Run(
+    RUN = Invocation(
         config, workflow.overwrite_configfiles, workflow.config_settings.config, workflow.nodes is not None
     )
 
-ESTIMATE = Estimate(RUN)
+ESTIMATE = TimeEstimate(RUN)
 logger.addFilter(ESTIMATE.follow)
 if os.environ.get(BRIEF):
     logger.addFilter(lambda record: ending.is_worth_showing(RUN, record))

@@ -23,7 +23,7 @@ class Decision(BaseModel):
     weights: list[float] = []  # or else a factor on each class's probability
 
 
-class Figure(BaseModel):
+class HeldOutFigure(BaseModel):
     """With its 95% interval."""
 
     value: float
@@ -40,7 +40,7 @@ class HeldOutFigures(BaseModel):
     folds: int
     rows: int  # that were tested, as are the `groups`
     groups: int
-    figures: dict[str, Figure]
+    figures: dict[str, HeldOutFigure]
 
 
 class Card(BaseModel):

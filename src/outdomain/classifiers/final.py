@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from outdomain import runtime
 from outdomain.classifiers.base import Training
-from outdomain.classifiers.card import Figure, HeldOutFigures
+from outdomain.classifiers.card import HeldOutFigure, HeldOutFigures
 from outdomain.classifiers.evaluation.choice import Choice, recommend
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard, read_study
 from outdomain.classifiers.evaluation.study import Study
@@ -23,7 +23,7 @@ def _described(board: Leaderboard, choice: Choice) -> HeldOutFigures:
     figures = {}
     for metric, figure in choice.figures.items():
         low, high = figure.interval()
-        figures[str(metric)] = Figure(value=figure.value, low=low, high=high)
+        figures[str(metric)] = HeldOutFigure(value=figure.value, low=low, high=high)
     return HeldOutFigures(
         task=board.trained.name,
         model=choice.entry.name,

@@ -90,7 +90,7 @@ class _Convolution(_Product):
         return self._fft.irfft(left * right, self.dimensions)
 
 
-class Encoder:
+class TreeEncoder:
     """Encodes in one pass over the brackets, so that no depth of nesting overflows the call stack."""
 
     def __init__(self, dimensions: int, decay: float, composition: str) -> None:
@@ -157,7 +157,7 @@ class Encoder:
         return total
 
 
-_encoder = lru_cache(maxsize=1)(Encoder)
+_encoder = lru_cache(maxsize=1)(TreeEncoder)
 
 
 def _encode_piece(settings: Trees, trees: list[str]) -> tuple[np.ndarray, list[str | None]]:

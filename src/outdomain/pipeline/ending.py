@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from outdomain.pipeline.run import Run
+from outdomain.pipeline.run import Invocation
 from outdomain.pipeline.runner import DONE, ERROR
 from outdomain.pipeline.tracking import Tracker
 
@@ -27,7 +27,7 @@ def _is_done(tracker: Tracker, output: str) -> bool:
     return tracker.is_current(output) and (tracker.ledger.results / output).exists()
 
 
-def _show_summary(run: Run) -> None:
+def _show_summary(run: Invocation) -> None:
     print(f"\n{(run.results / 'summary.txt').read_text(encoding='utf-8').rstrip()}\n", flush=True)
     print(f"Results are in {run.results.resolve()}: open report.html.", flush=True)
 
@@ -39,13 +39,13 @@ def _stop_polling() -> None:
             thread.cancel()
 
 
-def succeed(run: Run) -> None:
+def succeed(run: Invocation) -> None:
     _stop_polling()
     if _is_done(run.tracker.afresh(), "report.html"):
         _show_summary(run)
 
 
-def is_worth_showing(run: Run, record: logging.LogRecord) -> bool:
+def is_worth_showing(run: Invocation, record: logging.LogRecord) -> bool:
     """A logging filter. Snakemake's lines about each job would bury what the jobs say themselves."""
     message, event = str(record.msg), str(getattr(record, "event", "")).lower()
     if message.startswith("Nothing to be done"):  # `onsuccess` is then skipped
@@ -54,7 +54,7 @@ def is_worth_showing(run: Run, record: logging.LogRecord) -> bool:
     return not (is_chatter or event.endswith(("job_started", "job_finished")))
 
 
-def _failures(run: Run) -> Iterator[tuple[str, Path, str]]:
+def _failures(run: Invocation) -> Iterator[tuple[str, Path, str]]:
     """The name, the log and the cause of each job that this run began and did not finish."""
     for log in sorted(run.results.glob("logs/**/*.log")):
         if run.ledger.is_own_log(log) and log.stat().st_mtime >= run.started - 1:
@@ -82,7 +82,7 @@ def _without_outdated(value: Any, tracker: Tracker) -> Any:
 
 
 def _write_partial(
-    run: Run, tracker: Tracker, rule: str, shipped: Collection[str] = (), **wildcards: str
+    run: Invocation, tracker: Tracker, rule: str, shipped: Collection[str] = (), **wildcards: str
 ) -> bool:
     """Snakemake runs no job whose inputs failed. With no digest, this one runs again next time."""
     call, name = _FINAL if rule == "train_final" else _PARTIAL[rule]
@@ -99,7 +99,7 @@ def _write_partial(
     return subprocess.run(command, input=json.dumps(job), text=True, check=False).returncode == 0
 
 
-def _ships(run: Run, tracker: Tracker, task: str, failed: set[str]) -> bool:
+def _ships(run: Invocation, tracker: Tracker, task: str, failed: set[str]) -> bool:
     """Whether the task has a final model, once one is trained from the models that were tested."""
     if _is_done(tracker, _FINAL[1].format(task=task)):
         return True
@@ -112,7 +112,7 @@ def _ships(run: Run, tracker: Tracker, task: str, failed: set[str]) -> bool:
     return may_train and _write_partial(run, tracker, "train_final", task=task)
 
 
-def fail(run: Run) -> None:
+def fail(run: Invocation) -> None:
     """Report on what did finish, then say what did not, and why."""
     _stop_polling()
     if run.interrupted:

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from outdomain import runtime
 from outdomain.classifiers.kind import Size
 from outdomain.corpora.findings import CorpusFindings
-from outdomain.pipeline.run import Run
+from outdomain.pipeline.run import Invocation
 from outdomain.pipeline.tracking import job_name
 from outdomain.wording import counted
 
@@ -33,8 +33,8 @@ def span(least: float, most: float) -> str:
     return f"{low[0] if low[1] == high[1] else counted(*low)} to {counted(*high)}"
 
 
-class Estimate:
-    def __init__(self, run: Run) -> None:
+class TimeEstimate:
+    def __init__(self, run: Invocation) -> None:
         self._run, self._size = run, cache(self._size_of)
         self._due: dict[str, tuple[str, Mapping[str, str]]] = {}
         self._costs: dict[str, float] = {}

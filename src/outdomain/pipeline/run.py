@@ -75,7 +75,7 @@ def _usable_path(results: Path) -> Path:
     return link
 
 
-class Run:
+class Invocation:
     def __init__(
         self, config: Mapping[str, Any], files: Sequence[Path], overrides: Mapping[str, Any], cluster: bool
     ) -> None:

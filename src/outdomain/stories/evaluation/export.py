@@ -17,7 +17,7 @@ from outdomain.tables import parquet
 _MODEL = {"collection": pl.String(), "model": pl.String(), "seed": pl.Int64()}
 
 
-class Findings(NamedTuple):
+class StoryTables(NamedTuple):
     """Each is written to stories/NAME.parquet."""
 
     scores: pl.DataFrame
@@ -30,7 +30,7 @@ class Findings(NamedTuple):
     correlations: pl.DataFrame
 
 
-def evaluate(results: Results) -> Findings:
+def evaluate(results: Results) -> StoryTables:
     ids = results.stories.select("collection", "id", "text_id")
     answers = [pl.Schema({**_MODEL, **ANSWERS}).to_frame()] + [
         frame.select(
@@ -47,7 +47,7 @@ def evaluate(results: Results) -> Findings:
     def by_id(rows: pl.DataFrame) -> pl.DataFrame:
         return ids.join(rows, ["collection", "text_id"], maintain_order="left_right").drop("text_id")
 
-    return Findings(
+    return StoryTables(
         scores=results.stories.select("collection", "id", *results.measures, "group", "notes"),
         tuples=by_id(results.tuples),
         transfer=by_id(pl.concat(answers)),
@@ -67,5 +67,5 @@ def write_tables(output: Path, study: StoryStudy) -> None:
         parquet.write(frame, output.with_name(f"{name}.parquet"), frame.schema)
 
 
-def read_tables(folder: Path) -> Findings:
-    return Findings(*(parquet.read(folder / f"{name}.parquet") for name in Findings._fields))
+def read_tables(folder: Path) -> StoryTables:
+    return StoryTables(*(parquet.read(folder / f"{name}.parquet") for name in StoryTables._fields))

@@ -3,7 +3,7 @@
 import polars as pl
 
 from outdomain.report.parts import Block, Figure, Section, Table
-from outdomain.stories.evaluation.export import Findings
+from outdomain.stories.evaluation.export import StoryTables
 from outdomain.stories.evaluation.results import Results, by_group
 from outdomain.stories.report import figures
 from outdomain.stories.report.cells import (
@@ -20,7 +20,7 @@ from outdomain.stories.report.cells import (
 from outdomain.stories.schemas import COUNTS
 
 
-def section(results: Results, findings: Findings) -> Section:
+def section(results: Results, findings: StoryTables) -> Section:
     whole = findings.summary.filter(WHOLE)
     surface = whole.filter(pl.col("measure").is_in([*COUNTS, "flesch"]))
     total = (pl.col("mean") * pl.col("n")).round().cast(pl.Int64)
@@ -110,7 +110,7 @@ def _relevance(results: Results) -> list[Block]:
     ]
 
 
-def _published(results: Results, findings: Findings) -> Table:
+def _published(results: Results, findings: StoryTables) -> Table:
     figures_given = [
         (name.casefold(), measure, value)
         for name, values in results.study.published.items()

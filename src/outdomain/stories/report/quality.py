@@ -3,7 +3,7 @@
 import polars as pl
 
 from outdomain.report.parts import P_VALUE, Block, Figure, Note, Section, Table
-from outdomain.stories.evaluation.export import Findings
+from outdomain.stories.evaluation.export import StoryTables
 from outdomain.stories.evaluation.results import Results
 from outdomain.stories.report import figures
 from outdomain.stories.report.cells import (
@@ -21,7 +21,7 @@ from outdomain.stories.schemas import SIGNALS
 _MOST_ROWS = 40  # in a figure
 
 
-def sections(results: Results, findings: Findings) -> list[Section]:
+def sections(results: Results, findings: StoryTables) -> list[Section]:
     parts = {
         "Quality": _quality(findings) + _gaps(results, findings),
         "Agreement with people": _ratings(findings),
@@ -29,7 +29,7 @@ def sections(results: Results, findings: Findings) -> list[Section]:
     return [Section(title, blocks) for title, blocks in parts.items() if blocks]
 
 
-def _quality(findings: Findings) -> list[Block]:
+def _quality(findings: StoryTables) -> list[Block]:
     rows = findings.summary.filter(QUALITY)
     if rows.is_empty():
         return []
@@ -70,7 +70,7 @@ def _quality(findings: Findings) -> list[Block]:
     ]
 
 
-def _gaps(results: Results, findings: Findings) -> list[Block]:
+def _gaps(results: Results, findings: StoryTables) -> list[Block]:
     columns = {
         "Stories": SET_NAME,
         "Against": pl.col("against"),
@@ -104,7 +104,7 @@ def _gaps(results: Results, findings: Findings) -> list[Block]:
     return [table for table in tables if len(table.rows)]
 
 
-def _ratings(findings: Findings) -> list[Block]:
+def _ratings(findings: StoryTables) -> list[Block]:
     rows = findings.correlations.with_columns(pl.col("collection").fill_null("all collections"))
     if rows.is_empty():
         return []

@@ -3,12 +3,12 @@
 import polars as pl
 
 from outdomain.report.parts import Block, Note, Section, Table
-from outdomain.stories.evaluation.export import Findings
+from outdomain.stories.evaluation.export import StoryTables
 from outdomain.stories.evaluation.results import Results
 from outdomain.stories.report import measures, quality, transfer, verdicts
 
 
-def sections(results: Results, findings: Findings) -> list[Section]:
+def sections(results: Results, findings: StoryTables) -> list[Section]:
     """The verdicts, then quality, agreement with ratings, the transfer rate, and the descriptive tables."""
     notes = [Note(f"Missing because a job failed: {what}.", "warning") for what in results.missing]
     notes += verdicts.verdicts(results, findings) + transfer.verdicts(results, findings)

@@ -7,7 +7,7 @@ import polars as pl
 
 from outdomain.report.parts import P_VALUE, Block, Figure, Note, Section, Table
 from outdomain.stats.intervals import ALPHA
-from outdomain.stories.evaluation.export import Findings
+from outdomain.stories.evaluation.export import StoryTables
 from outdomain.stories.evaluation.results import Results
 from outdomain.stories.report import figures
 from outdomain.stories.report.cells import CONTROLS, SET, SET_NAME, SPREAD, wide, with_interval
@@ -25,7 +25,7 @@ def _label(collection: str) -> str:
     return f"{AUTHORED} (held out)" if collection == AUTHORED else collection
 
 
-def _quantities(findings: Findings, loss: str) -> dict[str, Quantities]:
+def _quantities(findings: StoryTables, loss: str) -> dict[str, Quantities]:
     parts = findings.controls.filter(loss=loss).group_by("collection", maintain_order=True)
     return {str(name): {row["quantity"]: row for row in rows.rows(named=True)} for (name,), rows in parts}
 
@@ -47,7 +47,7 @@ def _outcome(row: dict[str, Any]) -> str:
     return "beats" if row["value"] > 0 else "loses to"
 
 
-def verdicts(results: Results, findings: Findings) -> list[Note]:
+def verdicts(results: Results, findings: StoryTables) -> list[Note]:
     collections = _quantities(findings, results.study.losses[0]) if results.study.losses else {}
     return [Note(_verdict(name, found)) for name, found in collections.items()]
 
@@ -67,7 +67,7 @@ def _verdict(name: str, found: Quantities) -> str:
     return text
 
 
-def sections(results: Results, findings: Findings) -> list[Section]:
+def sections(results: Results, findings: StoryTables) -> list[Section]:
     if not results.study.losses or not (collections := _quantities(findings, results.study.losses[0])):
         return []
     blocks = [
@@ -139,7 +139,7 @@ def _against_controls(results: Results, collections: dict[str, Quantities]) -> l
     ]
 
 
-def _by_group(findings: Findings) -> Table:
+def _by_group(findings: StoryTables) -> Table:
     rates = findings.summary.filter(measure="transfer")
     rows = rates.join(wide(findings.summary, CONTROLS), SET, nulls_equal=True, maintain_order="left")
     rows = rows.select(
@@ -175,7 +175,7 @@ def _densities(results: Results) -> list[Block]:
     return [Figure("stories-densities", "Densities of the transfer rate", draw, caption)]
 
 
-def _tuning(results: Results, findings: Findings) -> list[Block]:
+def _tuning(results: Results, findings: StoryTables) -> list[Block]:
     blocks: list[Block] = []
     if results.history is not None:
         caption = (

@@ -8,7 +8,7 @@ from scipy import special
 from outdomain.report.parts import Note
 from outdomain.stats.comparisons import pairs_needed
 from outdomain.stats.intervals import ALPHA
-from outdomain.stories.evaluation.export import Findings
+from outdomain.stories.evaluation.export import StoryTables
 from outdomain.stories.evaluation.results import Results
 from outdomain.stories.report.cells import QUALITY, WHOLE, with_interval
 from outdomain.wording import series
@@ -17,7 +17,7 @@ _CLEAR = (pl.col("p") < ALPHA).fill_null(False)
 _FEW_PROMPTS = 5
 
 
-def verdicts(results: Results, findings: Findings) -> list[Note]:
+def verdicts(results: Results, findings: StoryTables) -> list[Note]:
     reference, levels = results.study.reference, findings.summary.filter(QUALITY)
     gaps = findings.comparisons.filter(QUALITY, WHOLE).sort("difference", descending=True)
     others = gaps.filter(pl.col("against") != reference)
