@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from outdomain.classifiers.learners.transformer.objective import MicroBatch, Objective
+from outdomain.classifiers.learners.transformer.objective import MicroBatch, Trainable
 from outdomain.neural.batches import Batch
 from outdomain.neural.encoder import Encoder
 from outdomain.neural.tokens import Ints, Tokens
@@ -95,7 +95,7 @@ def contrastive_losses(vectors: Tensor, labels: Tensor) -> Tensor:
     return -(nearness * alike).sum(1) / alike.sum(1).clamp(min=1)
 
 
-class Classification(Objective):
+class Classification(Trainable):
     def __init__(
         self,
         encoder: Encoder,

@@ -13,7 +13,7 @@ from torch.optim.adamw import adamw
 
 from outdomain.classifiers.learners.transformer.casting import casting_in_place
 from outdomain.classifiers.learners.transformer.graphs import CudaGraphs, Replayed, State, Step
-from outdomain.classifiers.learners.transformer.objective import MicroBatch, Objective
+from outdomain.classifiers.learners.transformer.objective import MicroBatch, Trainable
 from outdomain.errors import OutdomainError
 from outdomain.neural.batches import Batch, Layout, by_length, in_bins, in_rows, within_budget
 from outdomain.neural.tokens import Ints, Tokens
@@ -54,7 +54,7 @@ class History:
 class Updater:
     """One step of AdamW (Loshchilov and Hutter 2019) that never waits for the device."""
 
-    def __init__(self, objective: Objective, weight_decay: float) -> None:
+    def __init__(self, objective: Trainable, weight_decay: float) -> None:
         self.objective = objective
         self.weight_decay = weight_decay
         self.device = objective.encoder.device
@@ -131,7 +131,7 @@ class Updater:
 class Collator:
     """Turns the rows of a step into micro-batches. It never changes which rows share a step."""
 
-    def __init__(self, objective: Objective, tokens: Tokens) -> None:
+    def __init__(self, objective: Trainable, tokens: Tokens) -> None:
         self.objective = objective
         self.tokens = tokens
         self.on_cpu = objective.encoder.device.type == "cpu"
@@ -162,7 +162,7 @@ class Collator:
 
 
 def train(
-    objective: Objective, tokens: Tokens, schedule: Schedule, seed: int, history: History
+    objective: Trainable, tokens: Tokens, schedule: Schedule, seed: int, history: History
 ) -> Iterator[None]:
     """Train in place, yielding after each step, and end on the weights of the best epoch."""
     with casting_in_place(objective.encoder):
@@ -170,7 +170,7 @@ def train(
 
 
 def _steps(
-    objective: Objective, tokens: Tokens, schedule: Schedule, seed: int, history: History
+    objective: Trainable, tokens: Tokens, schedule: Schedule, seed: int, history: History
 ) -> Iterator[None]:
     rng = np.random.default_rng(seed)
     collator = Collator(objective, tokens)

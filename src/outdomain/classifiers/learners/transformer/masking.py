@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from outdomain.classifiers.learners.transformer.loop import History, Schedule, train
-from outdomain.classifiers.learners.transformer.objective import MicroBatch, Objective
+from outdomain.classifiers.learners.transformer.objective import MicroBatch, Trainable
 from outdomain.classifiers.learners.transformer.streams import SeedStream, interleave
 from outdomain.errors import OutdomainError
 from outdomain.neural.batches import Batch
@@ -80,7 +80,7 @@ class _Encoded(nn.Module):
         return _States([inputs_embeds])
 
 
-class Masking(Objective):
+class Masking(Trainable):
     def __init__(self, model: Any, encoder: Encoder, tokens: Tokens) -> None:
         super().__init__()
         self.encoder = encoder

@@ -31,7 +31,7 @@ class MicroBatch:
         return MicroBatch(self.batch.to(device), tuple(target.to(device) for target in self.targets))
 
 
-class Objective(nn.Module, ABC):
+class Trainable(nn.Module, ABC):
     encoder: Encoder
 
     @abstractmethod
