@@ -8,7 +8,8 @@ from pathlib import Path
 import polars as pl
 from polars.testing import assert_frame_equal
 
-ON_A_GPU = {"embed", "fine_tune", "predict_transformer", "measure_stories", "tune_stories", "answer_tuples"}
+ON_A_GPU = {"embed", "fine_tune", "predict_transformer", "train_final"}
+ON_A_GPU |= {"measure_stories", "tune_stories", "answer_tuples"}
 ON_CORES = {"parse", "tree_vectors", "train", "parse_stories"}
 
 work = Path(sys.argv[1])
