@@ -1,8 +1,8 @@
 """Starts local jobs as forks of one process that has already imported their libraries.
 
 Importing polars, torch and the like takes longer than most jobs. The server imports the light libraries
-once any job has needed them, and the heavy ones when the same sort of job comes round a second time. It only
-imports, and never computes: no thread pool exists in it, which makes it safe to fork.
+once any job has needed them, and the heavy ones when a second job is sure to. It only imports, and never
+computes: no thread pool exists in it, which makes it safe to fork.
 """
 
 import json
@@ -54,8 +54,7 @@ def _child(job: Job, client: socket.socket, streams: list[int], listing: Path) -
         status = run_job(job)
         sys.stdout.flush()
         imported = [name for name in list(sys.modules) if name not in before and name.split(".")[0] in _SAFE]
-        if _HEAVY.isdisjoint(imported):
-            listing = listing.with_suffix(".light")
+        listing = listing.with_suffix(".light" if _HEAVY.isdisjoint(imported) else ".heavy")
         with suppress(OSError):
             write_text(listing, json.dumps(imported))
         client.send(bytes([status]))
@@ -74,7 +73,8 @@ def serve(listener: socket.socket) -> None:
             if (line := request.readline()).endswith(b"\n"):  # or else the client was killed
                 job = json.loads(line)
                 listing = folder / _sort(job)
-                for due in [*folder.glob("[!.]*.light"), listing]:
+                heavy = folder.glob("[!.]*.heavy") if job["is_neural"] else [listing.with_suffix(".heavy")]
+                for due in [*folder.glob("[!.]*.light"), *heavy]:
                     _preload(due)
                 if not os.fork():
                     listener.close()

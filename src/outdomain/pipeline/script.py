@@ -79,6 +79,7 @@ def run(snakemake: Any, call: str, /, **arguments: Any) -> NoReturn:
         "outputs": list(snakemake.output),
         "log": snakemake.log[0],
         "threads": min(snakemake.threads, runtime.cpus()),
+        "is_neural": snakemake.resources.get("gpu") is not None,  # its rule asks for one where there is one
         "gpu": bool(snakemake.resources.get("gpu")),
     }
     try:
