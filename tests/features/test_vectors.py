@@ -47,7 +47,7 @@ def test_files_written_by_gensim(tmp_path, name):
         ("v.txt", b"a 1 2\nb 1 nan\n", "line 2"),
         ("v.txt", b"text,label\n", "line 1"),
         ("v.txt", b"", "no word vectors"),
-        ("v.gz", gzip.compress(b"a 1 2\n" * 99)[:-9], "cannot be read"),
+        ("v.gz", gzip.compress(b"a 1 2\n" * 99, mtime=0)[:-9], "cannot be read"),
     ],
 )
 def test_bad_files(tmp_path, name, content, message):
