@@ -3,6 +3,29 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from outdomain.corpora.documents import read_corpus
+from outdomain.corpora.schemas import DOCUMENTS
+from outdomain.corpora.settings import Corpus
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(content, name="data.csv"):
+        (path := tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def read(save):
+    def rows_and_findings(content, name="data.csv", **settings):
+        documents, findings = read_corpus(Corpus(data=save(content, name), **settings))
+        assert documents.schema == DOCUMENTS
+        return documents.select("text", "label").rows(), findings
+
+    return rows_and_findings
+
 
 @pytest.fixture
 def serve():

@@ -37,3 +37,7 @@ def sentences(count, seed=0, length=12, vocabulary=5000):
 
 def corpus(rows, classes=("a", "b"), seed=0):
     return documents(sentences(rows, seed), [classes[row % len(classes)] for row in range(rows)])
+
+
+def skipped(findings):
+    return {entry.reason: entry.places for entry in findings.skipped}

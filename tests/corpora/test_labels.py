@@ -4,35 +4,12 @@ import json
 
 import polars as pl
 import pytest
+from corpora.synthetic import skipped
 
 from outdomain.corpora.documents import read_corpus, write_documents
-from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import Corpus
 from outdomain.errors import OutdomainError
 from outdomain.tables import parquet
-
-
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="data.csv"):
-        (path := tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
-@pytest.fixture
-def read(save):
-    def rows_and_findings(content, name="data.csv", **settings):
-        documents, findings = read_corpus(Corpus(data=save(content, name), **settings))
-        assert documents.schema == DOCUMENTS
-        return documents.select("text", "label").rows(), findings
-
-    return rows_and_findings
-
-
-def skipped(findings):
-    return {entry.reason: entry.places for entry in findings.skipped}
 
 
 def test_spellings_of_a_label_are_merged_and_noted(read):

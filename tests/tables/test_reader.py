@@ -6,9 +6,9 @@ import json
 
 import openpyxl
 import pytest
+from corpora.synthetic import skipped
 
 from outdomain.corpora.documents import read_corpus, read_texts
-from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import Corpus
 from outdomain.errors import OutdomainError
 from outdomain.tables import delimited, records
@@ -16,29 +16,6 @@ from outdomain.tables.reader import read_table, read_text
 
 CLEAN = 'text,label\n"lid cracked, café closed",bad\n"a 12"" pipe",good\npump – loud,bad\n'
 ROWS = [("lid cracked, café closed", "bad"), ('a 12" pipe', "good"), ("pump – loud", "bad")]
-
-
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="data.csv"):
-        (path := tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
-@pytest.fixture
-def read(save):
-    def rows_and_findings(content, name="data.csv", **settings):
-        documents, findings = read_corpus(Corpus(data=save(content, name), **settings))
-        assert documents.schema == DOCUMENTS
-        return documents.select("text", "label").rows(), findings
-
-    return rows_and_findings
-
-
-def skipped(findings):
-    return {entry.reason: entry.places for entry in findings.skipped}
 
 
 def workbook(path, **sheets):
@@ -120,7 +97,7 @@ def test_a_variant_reads_as_the_clean_file(read, variant):
 
 
 def test_gzip_and_a_table_saved_as_txt(read):
-    assert read(gzip.compress(CLEAN.encode()), "DATA.CSV.GZ")[0] == ROWS
+    assert read(gzip.compress(CLEAN.encode(), mtime=0), "DATA.CSV.GZ")[0] == ROWS
     tabbed = "".join(f"{text}\t{label}\r\n" for text, label in [("text", "label"), *ROWS])
     assert read(tabbed.encode("utf-16"), "data.txt")[0] == ROWS
 
@@ -195,7 +172,7 @@ def test_places_count_the_lines_inside_cells_across_blocks(save, monkeypatch):
         ("", "data.csv", "is empty"),
         ("text,label\n", "data.csv", "no row with a text and a label"),
         (CLEAN.encode("utf-16-le"), "data.csv", "set `encoding`"),
-        (gzip.compress(CLEAN.encode())[:-9], "data.csv.gz", "damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "data.csv.gz", "damaged or cut short"),
         ('{"text": "a", "label": "b"}\n{"text": oops}\n', "data.jsonl", "line 2 is not valid JSON"),
         ('[{"text": "a", "label": "b"},\n', "data.json", "ends too early"),
         ("[" * 100_000, "data.json", "nested too deeply"),

@@ -81,13 +81,11 @@ def protect_files():
 
     def present(kind):
         for name in RUN.tracker.stages:
-            for pattern in getattr(
-                getattr(rules, name, None), kind, ()
-            ):  # a module may import only some rules
+            imported = getattr(rules, name, None)  # a module may import only some rules
+            for pattern in getattr(imported, kind, ()):
                 found = glob_wildcards(pattern, followlinks=True)._asdict()
-                for wildcards in [dict(zip(found, values)) for values in zip(*found.values())] or [{}] * (
-                    not found
-                ):
+                matches = [dict(zip(found, values)) for values in zip(*found.values())] if found else [{}]
+                for wildcards in matches:
                     (path,) = expand(pattern, **wildcards)
                     if os.path.lexists(path) and RUN.tracker.is_asked_for(name, wildcards):
                         yield path

@@ -37,9 +37,10 @@ def limit_threads(count: int) -> None:
 def claim_gpu(folder: Path) -> dict[str, IO[str]]:
     """Snakemake counts GPU jobs but picks no card. This keeps one that no other job holds."""
     cards = runtime.gpus()
-    held = take(folder, cards, 1) if len(cards) > 1 else {}
-    if len(cards) > 1:  # with more jobs allowed than there are cards, none may be free
-        os.environ["CUDA_VISIBLE_DEVICES"] = next(iter(held), cards[os.getpid() % len(cards)])
+    if len(cards) < 2:
+        return {}
+    held = take(folder, cards, 1)  # with more jobs allowed than there are cards, none may be free
+    os.environ["CUDA_VISIBLE_DEVICES"] = next(iter(held), cards[os.getpid() % len(cards)])
     return held
 
 

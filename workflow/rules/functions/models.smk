@@ -70,8 +70,7 @@ def training_settings(wildcards):
         "fold": fold,
         "features": [feature.identity for feature in learner.features()],
         "built_on": ["adapted"] if learner.adaptation() else learner.built_on(),
-        "metric": CONFIG.tasks[wildcards.task].metric,
-        "positive": CONFIG.tasks[wildcards.task].positive,
+        **asked_objective(wildcards.task),
         "other_folds": Untracked(other_folds(wildcards)),
     }
 
@@ -268,7 +267,7 @@ def saved_models(_):
     """Each task's final model; and every seed's, or with `keep: best` the best of each fold."""
     wanted = []
     for task, split in NAMES.splits.items():
-        for model in filter(training_rule, CONFIG.models):
+        for model in TRAINED:
             for fold in range(split.count):
                 runs = NAMES.runs_of_fold(task, model, fold)
                 if CONFIG.keep == "best" and len(runs) > 1:

@@ -23,8 +23,7 @@ def classifier_study(_):
             "documents": documents(name),
             "settings": NAMES.splits[name],
             "final": final_folder(name),
-            "metric": task.metric,
-            "positive": task.positive,
+            **asked_objective(name),
             "published": {
                 test: {model: percent / 100 for model, percent in figures.items()}
                 for test, figures in task.published.items()

@@ -83,3 +83,8 @@ def recommend(board: Leaderboard) -> Choice | None:
     disjoint = board.test_rows == len(board.test_documents)
     bias = selection_bias([entry.figures[board.metric] for entry in saved], disjoint) if by_test else 0.0
     return Choice(best, run, board.metric, by_test, bias, any(best is entry for entry in tied))
+
+
+def recommendations(boards: list[Leaderboard]) -> dict[str, Choice | None]:
+    """Each training task's."""
+    return {board.trained.name: recommend(board) for board in boards if not board.transfer}

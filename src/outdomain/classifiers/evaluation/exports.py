@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from outdomain.classifiers import schemas
-from outdomain.classifiers.evaluation.choice import Choice, recommend
+from outdomain.classifiers.evaluation.choice import Choice, recommendations
 from outdomain.classifiers.evaluation.held_out import HeldOut
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard, read_study
 from outdomain.classifiers.evaluation.runs import Run, TaskRows, read_runs
@@ -103,7 +103,7 @@ def write_all_predictions(boards: list[Leaderboard], path: Path) -> None:
 def write_tables(output: Path, study: Study) -> None:
     """`output` is metrics.parquet, and the others lie beside it."""
     boards = read_study(study)[1]
-    choices = {board.trained.name: recommend(board) for board in boards if not board.transfer}
+    choices = recommendations(boards)
     parquet.write(metrics_table(boards), output, schemas.METRICS)
     parquet.write(
         leaderboard_table(boards, choices), output.with_name("leaderboard.parquet"), schemas.LEADERBOARD

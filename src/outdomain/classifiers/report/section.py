@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from outdomain.classifiers.evaluation.choice import Choice, recommend
+from outdomain.classifiers.evaluation.choice import Choice, recommendations
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard
 from outdomain.classifiers.evaluation.runs import TaskResults
 from outdomain.classifiers.report import ageing, audits, diagnostics, leaderboards, positive, sources
@@ -16,7 +16,7 @@ def sections(
     tasks: list[TaskResults], boards: list[Leaderboard], settings: Report, folder: Path
 ) -> list[Section]:
     """A run whose predictions are absent, or a task whose files are, is marked as missing."""
-    choices = {board.trained.name: recommend(board) for board in boards if not board.transfer}
+    choices = recommendations(boards)
     found = [leaderboards.overview(boards, choices)] if boards else []
     found += [_board(board, choices.get(board.trained.name), settings, folder) for board in boards]
     return found + ([audits.section(tasks, settings.examples)] if tasks else [])
