@@ -27,7 +27,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 graph: $(READY)
-	$(BIN)/snakemake --rulegraph | dot -Tsvg -Grankdir=LR -Gnodesep=0.15 -Granksep=0.25 >docs/rulegraph.svg
+	$(BIN)/snakemake --rulegraph | dot -Tsvg -Grankdir=LR -Gnodesep=0.15 -Granksep=0.25 >docs/images/rulegraph.svg
 
 bench: $(READY)-bench
 	set -e; for name in $(BENCHMARKS); do echo "== $$name"; OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python benchmarks/$$name.py; done

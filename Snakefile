@@ -1,5 +1,5 @@
 # Raw corpora -> documents and splits -> features -> saved models -> predictions -> metrics and the report.
-# docs/workflow.md has the rule graph, and docs/architecture.md says how to add a stage.
+# docs/reference/workflow.md has the rule graph, and docs/methods/architecture.md says how to add a stage.
 
 from snakemake.utils import min_version
 

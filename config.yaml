@@ -1,4 +1,4 @@
-# The bundled example: small, model-written and model-labelled. docs/config.md lists every key.
+# The bundled example: small, model-written and model-labelled. docs/reference/config.md lists every key.
 tasks:
   tickets:
     data: resources/example/tickets.csv

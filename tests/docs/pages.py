@@ -6,7 +6,7 @@ from outdomain.home import bundle
 
 PAGES = {
     page: page.read_text(encoding="utf-8")
-    for page in [bundle() / "README.md", *sorted((bundle() / "docs").glob("*.md"))]
+    for page in [bundle() / "README.md", *sorted((bundle() / "docs").rglob("*.md"))]
 }
 MANUAL = "\n".join(PAGES.values())
 

@@ -42,7 +42,7 @@ COMMANDS = {
     page.name: lines
     for page, text in PAGES.items()
     if (lines := [line for line in "".join(blocks("sh", text)).splitlines() if not line.startswith("make ")])
-    and page.name != "clusters.md"
+    and page.name != "cluster.md"
 }
 
 

@@ -1,6 +1,6 @@
 """Studies with scores, for the metrics of one class, a new source's range and the choice of model.
 
-python tests/stats/scored.py [TRIALS [SEED]]    prints their tables in docs/statistics.md
+python tests/stats/scored.py [TRIALS [SEED]]    prints their tables in docs/methods/statistics.md
 """
 
 import sys

@@ -3,7 +3,7 @@
 A model is right on a row if a latent normal is positive: its skill, plus effects of the group, the row and
 the training run. The true figures are those of all the studies' rows together.
 
-    python tests/stats/simulation.py [TRIALS [SEED]]    prints the tables in docs/statistics.md
+    python tests/stats/simulation.py [TRIALS [SEED]]    prints the tables in docs/methods/statistics.md
 """
 
 import sys
