@@ -136,7 +136,7 @@ def test_the_manuals_rule_graph_is_snakemakes(tmp_path):
     def edges(nodes, links):
         return {(dict(nodes)[start], dict(nodes)[end]) for start, end in links}
 
-    dot, svg = Project(tmp_path, None).run("--rulegraph"), (bundle() / "docs" / "rulegraph.svg").read_text()
+    dot, svg = Project(tmp_path, None).run("--rulegraph"), (bundle() / "docs/images/rulegraph.svg").read_text()
     drawn = edges(re.findall(r'(\d+)\[label = "(\w+)"', dot), re.findall(r"(\d+) -> (\d+)", dot))
     nodes = re.findall(r"<title>(\d+)</title>.*?>(\w+)</text>", svg, re.DOTALL)
     assert ("train", "predict") in drawn
@@ -153,7 +153,7 @@ def test_an_environment_whose_path_has_a_space(project, tmp_path):
 
 
 def test_a_stage_added_as_the_architecture_page_says(fresh, tmp_path):
-    checkout, page = tmp_path / "checkout", PAGES[bundle() / "docs" / "architecture.md"]
+    checkout, page = tmp_path / "checkout", PAGES[bundle() / "docs/methods/architecture.md"]
     shutil.copytree(Path(outdomain.__file__).parent, checkout / "src" / "outdomain")
     for part in ("workflow", "envs", "profiles"):
         shutil.copytree(bundle() / part, checkout / part)
