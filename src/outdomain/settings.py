@@ -85,8 +85,11 @@ class Download(Settings):
     """A file on the web, pinned by its checksum."""
 
     url: str = Field(pattern=r"^https?://")
+    """The file's address."""
     sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
-    local: str | None = None  # its place under the config's `local_copy` folder
+    """The checksum that the file must have."""
+    local: str | None = None
+    """The file's place under the config's `local_copy` folder."""
 
 
 def _from_local_copy(source: Path | Download, info: ValidationInfo) -> Path | Download:
@@ -108,8 +111,11 @@ class Checkpoint(Settings):
     """A Hugging Face model. A bare string stands for its name."""
 
     name: NameOrPath
+    """A model's name on the Hugging Face hub, or a folder."""
     revision: str | None = None
+    """A commit, branch or tag. By default, a checkpoint stays at the commit that was first fetched."""
     trust_remote_code: bool = False
+    """Whether the checkpoint may run code of its own."""
     _pin: str | None = PrivateAttr(None)
 
     def model_post_init(self, context: Any) -> None:

@@ -136,7 +136,10 @@ def test_the_manuals_rule_graph_is_snakemakes(tmp_path):
     def edges(nodes, links):
         return {(dict(nodes)[start], dict(nodes)[end]) for start, end in links}
 
-    dot, svg = Project(tmp_path, None).run("--rulegraph"), (bundle() / "docs/images/rulegraph.svg").read_text()
+    dot, svg = (
+        Project(tmp_path, None).run("--rulegraph"),
+        (bundle() / "docs/images/rulegraph.svg").read_text(),
+    )
     drawn = edges(re.findall(r'(\d+)\[label = "(\w+)"', dot), re.findall(r"(\d+) -> (\d+)", dot))
     nodes = re.findall(r"<title>(\d+)</title>.*?>(\w+)</text>", svg, re.DOTALL)
     assert ("train", "predict") in drawn

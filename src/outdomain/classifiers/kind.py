@@ -140,9 +140,13 @@ class OnEncoder(Kind):
     """The base of the learners that read text through a Hugging Face encoder."""
 
     checkpoint: Checkpoint
-    max_tokens: int = Field(256, ge=8)  # in a window
+    """The encoder, as a name on the Hugging Face hub or a folder."""
+    max_tokens: int = Field(256, ge=8)
+    """The size of the windows in which a long text is read. The checkpoint's own limit also applies."""
     max_windows: int = Field(MAX_WINDOWS, ge=1)
+    """The most windows that are read of one text."""
     precision: Precision = "auto"
+    """The number format. In a config, it defaults to the top-level `precision`."""
 
     @model_validator(mode="before")
     @classmethod

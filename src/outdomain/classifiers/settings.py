@@ -40,7 +40,10 @@ class Majority(Kind):
 
 class _OnView(Kind):
     view: View = "full"
+    """What the model sees of a text. `pos` replaces each word by its part of speech, and the others drop or
+    replace only the content words or the function words."""
     spacy: NameOrPath = PIPELINE
+    """The pipeline that tokenises and tags. In a config, it defaults to the top-level `spacy`."""
 
     @classmethod
     def with_defaults(cls, given: dict[str, Any], spacy: str, vectors: str) -> dict[str, Any]:
@@ -57,6 +60,7 @@ class _OnView(Kind):
 class Bayes(_OnView):
     kind: Literal["bayes"] = "bayes"
     alpha: float = Field(1.0, gt=0)
+    """The smoothing that is added to each count."""
 
     @property
     def method(self) -> str:
@@ -66,6 +70,7 @@ class Bayes(_OnView):
 class Svm(_OnView):
     kind: Literal["svm"] = "svm"
     c: float = Field(1.0, gt=0)
+    """The inverse of the penalty on large weights."""
 
     @property
     def method(self) -> str:
@@ -78,6 +83,7 @@ class Svm(_OnView):
 class Bleach(Kind):
     kind: Literal["bleach"] = "bleach"
     c: float = Field(1.0, gt=0)
+    """The inverse of the penalty on large weights."""
 
     @property
     def method(self) -> str:
@@ -94,9 +100,13 @@ class Bleach(Kind):
 class Tfidf(Kind):
     kind: Literal["tfidf"] = "tfidf"
     c: float = Field(1.0, gt=0)
+    """The inverse of the penalty on large weights."""
     word_ngrams: int = Field(2, ge=1, le=5)
+    """The longest run of words that is a feature."""
     character_ngrams: int = Field(5, ge=2, le=8)
+    """The longest run of characters that is a feature. Runs start at 2 and stay within a word."""
     refit: bool = True
+    """Whether to train again with the development rows included, once they are scored."""
 
     @property
     def method(self) -> str:
@@ -109,21 +119,32 @@ class Tfidf(Kind):
 
 class Word2Vec(Settings):
     dimensions: int = Field(300, ge=2, le=4096)
+    """The size of a word's vector."""
     epochs: PositiveInt = 5
+    """The number of passes over the training text."""
     window: PositiveInt = 5
+    """The number of words on each side from which a word is predicted."""
     min_count: PositiveInt = 1
+    """A word that occurs less often than this is left out."""
 
 
 class Descent(Settings):
     """A feed-forward network and how it is trained. With `patience: null` it runs every epoch."""
 
     hidden: tuple[Annotated[int, Field(ge=1, le=32_768)], ...] = ()
+    """The size of each hidden layer."""
     activation: Literal["relu", "tanh"] = "relu"
+    """The function between layers."""
     dropout: float = Field(0.0, ge=0, lt=1)
+    """The share of units that are switched off in each training step."""
     learning_rate: float = Field(1e-3, gt=0)
+    """Adam's learning rate."""
     batch_size: PositiveInt = 32
+    """The number of rows in a step."""
     epochs: PositiveInt = 50
+    """The most passes over the training rows."""
     patience: PositiveInt | None = 5
+    """Training stops after this many checks without a gain of 0.5%. With `null`, every epoch runs."""
 
 
 class Network(Kind, Descent):
@@ -131,8 +152,11 @@ class Network(Kind, Descent):
 
     kind: Literal["network"] = "network"
     vectors: Vectors | None = None
+    """Static word vectors to sum. A string stands for their `source`."""
     word2vec: Word2Vec | None = None
+    """Word vectors to fit on the training text, with gensim's CBOW."""
     trees: Trees | None = None
+    """Parse trees to encode as vectors."""
 
     @classmethod
     def with_defaults(cls, given: dict[str, Any], spacy: str, vectors: str) -> dict[str, Any]:
@@ -195,8 +219,13 @@ class Frozen(OnEncoder):
 
     kind: Literal["frozen"] = "frozen"
     schedule: Literal["converged", "short"] = "converged"
+    """`converged` is logistic regression with a tuned penalty. `short` is 5 epochs at 3e-5, which leaves the
+    head under-trained."""
     pooling: Literal["mean", "cls", "sentence"] = "mean"
+    """How tokens' states become one vector. `sentence` pools as a sentence-transformers checkpoint says, and
+    the short schedule defaults to `cls`."""
     refit: bool = True
+    """Whether to train a converged head again with the development rows included, once they are scored."""
 
     @model_validator(mode="before")
     @classmethod
@@ -238,8 +267,10 @@ class Frozen(OnEncoder):
 
 class Ensemble(Kind):
     kind: Literal["ensemble"] = "ensemble"
-    members: tuple[str, ...] = ()  # by default, every other model that is trained here but `majority`
-    shortcut: bool = True  # let the cheap members answer the rows on which they are sure
+    members: tuple[str, ...] = ()
+    """The models to combine. By default, they are all the others that the run trains, except `majority`."""
+    shortcut: bool = True
+    """Whether the cheap members alone answer the rows on which they are sure."""
 
     def among(self, name: str, models: Mapping[str, Kind]) -> Self:
         trained = [
@@ -267,8 +298,11 @@ class Own(Kind):
 
     kind: Literal["own"] = "own"
     learner: str = Field(pattern=r"^[^\W\d]\w*(\.[^\W\d]\w*)*$")
+    """The dotted name of your module."""
     options: dict[str, Any] = Field(default_factory=dict)
+    """Anything that your module needs. It arrives as `settings.options`."""
     uses_seed: bool = True
+    """With `false`, the model is trained once and not once for each seed."""
 
     @property
     def module(self) -> str:
@@ -306,8 +340,11 @@ class External(Kind):
 
     kind: Literal["external"] = "external"
     predictions: dict[str, LocalPath] = Field(min_length=1)
-    text: str | None = None  # by default, the task's text column
+    """For each task, a table with a row for each of its test texts."""
+    text: str | None = None
+    """That table's column of texts. By default, it is the task's."""
     predicted: str = "predicted"
+    """That table's column of predicted labels."""
 
     @property
     def method(self) -> str:

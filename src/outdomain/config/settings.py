@@ -26,15 +26,28 @@ class Task(Corpus):
     """A corpus, how to split it, and where else to test the models trained on it."""
 
     split: Literal["grouped", "given", "ordered", "shuffled"] | None = None
+    """How rows are divided. By default, it is `given` if the data names its parts, by date if `time` is set,
+    and otherwise `grouped`."""
     folds: int | None = None
+    """The number of folds in cross-validation, or of cut points in time. By default, the groups or dates
+    decide."""
     repeats: int | None = None
+    """The number of independent draws of one split. They are reported as folds."""
     test_share: float | None = None
+    """The test set's share of all rows, 0.2 by default. Without `folds` or `repeats`, setting it asks for a
+    single split."""
     dev_share: float | None = None
+    """The development set's share of the rows that are not tested, 0.1 by default."""
     split_seed: Seed = 0
-    metric: MetricName | None = None  # by default, chosen from the class balance
+    """The seed of the split. The models' seeds do not change the split."""
+    metric: MetricName | None = None
+    """The figure that ranks, tests and recommends models. By default, it is chosen from the class balance."""
     positive: str | None = None
+    """The class that matters. By default, it is the smaller of two unbalanced classes."""
     also_test_on: tuple[str, ...] = ()
-    published: dict[str, dict[str, Percent]] = Field(default_factory=dict)  # test task -> model -> accuracy
+    """Other tasks, whose test rows are scored with this task's models."""
+    published: dict[str, dict[str, Percent]] = Field(default_factory=dict)
+    """A paper's accuracies in per cent, to show beside ours, by test task and then by model."""
 
     @model_validator(mode="before")
     @classmethod
@@ -114,30 +127,54 @@ class Slurm(Settings):
     """Where the SLURM profile queues jobs. What is left out is the cluster's default."""
 
     account: _ClusterName | None = None
+    """The account that jobs are charged to."""
     partition: _ClusterName | None = None
-    gpu_partition: _ClusterName | None = None  # by default, `partition`
+    """The partition for jobs that need no GPU."""
+    gpu_partition: _ClusterName | None = None
+    """The partition for jobs that need a GPU. By default, it is `partition`."""
 
     def queues(self) -> dict[str, str | None]:
         return {**self.model_dump(), "gpu_partition": self.gpu_partition or self.partition}
 
 
 class Config(Settings):
-    study: str | None = None  # a bundled study whose settings these amend
+    study: str | None = None
+    """A bundled study, whose settings this config amends."""
     local_copy: LocalPath | None = None
+    """A folder that holds a study's files, which are then not downloaded."""
     results: Path = Path("results")
+    """The folder in which everything is written, relative to the working directory."""
     spacy: NameOrPath = PIPELINE
-    vectors: NameOrPath | None = None  # by default, those of `spacy`
-    precision: Precision = "auto"  # of every transformer, unless a model sets its own
-    effort: Effort = "standard"  # picks the models, unless `models` names them
+    """The spaCy pipeline: an installed package, a folder, or a name to fetch from conda-forge."""
+    vectors: NameOrPath | None = None
+    """Static word vectors: a spaCy pipeline, a gensim name such as `glove-wiki-gigaword-300`, or a GloVe or
+    word2vec file (text, `.gz` or `.bin`). By default, they are those of `spacy`."""
+    precision: Precision = "auto"
+    """With `auto`, transformers compute in bfloat16 where the machine has it. A model may set its own."""
+    effort: Effort = "standard"
+    """Picks the models, unless `models` names them."""
     tasks: Annotated[dict[Name, Task], AfterValidator(_distinct)] = Field(default_factory=dict)
+    """The labelled corpora, by name. A bare path stands for a task's `data`."""
     models: Annotated[dict[Name, Learner], AfterValidator(_distinct)] = Field(None, validate_default=True)
+    """A list of presets, or a mapping from each model's name to its settings. By default, `effort` picks
+    them."""
     seeds: tuple[Seed, ...] = Field((0, 1, 2), min_length=1)
+    """Each model is trained once for each seed. A model with no randomness runs once, as seed 0."""
     keep: Literal["all", "best"] = "all"
-    threads: int | None = Field(None, ge=1)  # of a transformer job; by default the machine's, up to 8
-    seeds_together: int | None = Field(None, ge=1)  # in one fine-tuning job; by default 5 with a GPU, else 1
+    """With `best`, only each model's best seed in each fold stays on disk, judged on development rows. The
+    figures of all seeds are kept."""
+    threads: int | None = Field(None, ge=1)
+    """The threads of a job that runs a transformer. By default, they are the machine's cores up to 8, or 4 on
+    a cluster. Their number can change the last digits of a model's weights."""
+    seeds_together: int | None = Field(None, ge=1)
+    """The number of seeds that one fine-tuning job trains. By default, it is 5 with a GPU or a cluster, and
+    otherwise 1."""
     stories: Stories | None = None
+    """The stories to score and compare."""
     report: Report = Report()
+    """What the report shows."""
     slurm: Slurm = Slurm()
+    """Where jobs are queued on a cluster."""
 
     @field_validator("tasks", mode="before")
     @classmethod

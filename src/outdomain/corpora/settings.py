@@ -18,6 +18,7 @@ class Classes(Settings):
     """A source for each class: a file with a text on each line, or a folder with a text in each file."""
 
     classes: dict[str, Source] = Field(min_length=1)
+    """Each class's name, with its file or folder."""
 
 
 def _shape(given: Any) -> str:
@@ -39,8 +40,11 @@ class Parts(Settings):
     """Data that comes already split."""
 
     train: Part
+    """The rows to train on."""
     dev: Part | None = None
+    """The rows on which models are tuned and chosen. By default, they are cut from `train`."""
     test: Part
+    """The rows to test on."""
 
 
 Data = Annotated[_OneSource | _ByClass | Annotated[Parts, Tag("<parts>")], Discriminator(_shape)]
@@ -53,14 +57,24 @@ class Corpus(Reading):
     """All that decides a corpus's documents."""
 
     data: Data
-    text: str = "text"  # a column's name, or its number from 1
+    """A file, a folder or a download. It may also name its parts, or a source for each class."""
+    text: str = "text"
+    """The column of texts, by name or by number from 1."""
     label: str = "label"
-    group: str | Literal[False] | None = None  # left out, the column called `group`, if there is one
-    time: str | bool | None = None  # a column of dates; True for the likeliest, if the table has any
-    date_order: DateOrder | None = None  # of a date such as 01/02/03; by default, judged from the column
-    trees: str | None = None  # a column of bracketed trees
-    pages: bool | None = None  # whether files are raw pages to clean; by default, judged from the files
-    mask: bool = False  # mask addresses and wallets in other text too: pages always are
+    """The column of labels."""
+    group: str | Literal[False] | None = None
+    """The column that names each row's source, or `false` for none. By default, it is the column called
+    `group`, if there is one."""
+    time: str | bool | None = None
+    """A column of dates. Models then train on the past and are tested on what follows."""
+    date_order: DateOrder | None = None
+    """How to read a date such as 01/02/03. By default, it is judged from the column."""
+    trees: str | None = None
+    """A column of bracketed trees, which tree models then use in place of a parser."""
+    pages: bool | None = None
+    """Whether the files are raw web pages that need cleaning. By default, it is judged from the files."""
+    mask: bool = False
+    """Whether to mask addresses and wallets. In raw pages they are always masked."""
 
     @field_validator("group", mode="before")
     @classmethod

@@ -49,6 +49,7 @@ class Parses(_Feature):
 
     kind: Literal["parses"] = "parses"
     spacy: NameOrPath = PIPELINE
+    """The spaCy pipeline. In a config, it defaults to the top-level `spacy`."""
 
     def dependencies(self) -> list[Dependency]:
         return [Dependency("spaCy pipeline", self.spacy)]
@@ -62,9 +63,13 @@ class CoreNLP(_Feature):
 
     kind: Literal["corenlp"] = "corenlp"
     url: str = Field(pattern=r"^https?://")
-    timeout: float = Field(60, gt=0)  # seconds to wait for a reply
-    max_characters: int = Field(100_000, ge=100)  # the server's own default limit
+    """The address of your CoreNLP server."""
+    timeout: float = Field(60, gt=0)
+    """The seconds to wait for a reply. Start the server with a `-timeout` that is as long."""
+    max_characters: int = Field(100_000, ge=100)
+    """Texts are sent in pieces of at most this length. The default is the server's own limit."""
     properties: dict[str, str] = Field(default_factory=dict)
+    """Settings that go to the server as they are."""
 
 
 class Bleached(_Feature):
@@ -81,8 +86,11 @@ class Vectors(_Feature):
     module = "outdomain.features.vectors"
 
     kind: Literal["vectors"] = "vectors"
-    source: NameOrPath = PIPELINE  # a spaCy pipeline, a gensim name, or a GloVe or word2vec file
-    sha256: str | None = None  # what a file or folder must hold
+    source: NameOrPath = PIPELINE
+    """A spaCy pipeline, a gensim name, or a GloVe or word2vec file. In a config, it defaults to the top-level
+    `vectors`."""
+    sha256: str | None = None
+    """The checksum that a file or folder of vectors must have."""
 
     @property
     def origin(self) -> str:
@@ -104,10 +112,15 @@ class Trees(_Feature):
 
     kind: Literal["trees"] = "trees"
     parser: Annotated[Parses | CoreNLP, Field(discriminator="kind")] | None = Parses()
+    """A spaCy pipeline or a CoreNLP server. By default, it is the config's spaCy pipeline."""
     dimensions: int = Field(4000, ge=16, le=65_536)
+    """The size of a tree's vector."""
     decay: float = Field(0.4, gt=0, le=1)
-    lowercase: bool = True  # words, not labels
+    """The factor λ by which larger fragments of a tree count for less."""
+    lowercase: bool = True
+    """Whether words are put in lower case first."""
     composition: Literal["product", "convolution"] = "product"
+    """How two vectors are combined. The paper's `convolution` is slower than the element-wise `product`."""
 
     def dependencies(self) -> list[Dependency]:
         return self.parser.dependencies() if self.parser else []

@@ -7,5 +7,8 @@ from outdomain.settings import Settings
 
 class Report(Settings):
     title: str = Field("outdomain report", min_length=1, max_length=200)
-    text: bool = True  # false leaves out all corpus text: examples, telling features, stories
-    examples: int = Field(10, ge=0, le=1000)  # rows in each table of errors or likely wrong labels
+    """The heading of the page."""
+    text: bool = True
+    """With `false`, no corpus text appears in the report, its tables and figures, or the terminal."""
+    examples: int = Field(10, ge=0, le=1000)
+    """The number of rows in each table of errors or of likely wrong labels."""

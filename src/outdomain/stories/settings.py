@@ -32,17 +32,30 @@ class Generation(Settings):
     """How a causal language model writes a collection. Temperature 0 is greedy decoding."""
 
     model: Checkpoint = Checkpoint(name="aspis/gpt2-genre-story-generation")
-    prompts: Strings = ()  # instead of the collection's `data`
-    genres: Strings = Field(GENRES, min_length=1)  # each prompt is written in each, unless it has its own
+    """Any causal language model. The default is the paper's."""
+    prompts: Strings = ()
+    """The prompts, if they are not in the collection's `data`."""
+    genres: Strings = Field(GENRES, min_length=1)
+    """Each prompt is written in each genre, unless its row has a `group`. The defaults are the paper's, so
+    check the model's card for the tags that it was trained on."""
     template: str = "<BOS> <{genre}> {prompt}"
-    samples: int = Field(1, ge=1, le=1000)  # stories for each prompt and genre
+    """What the model is given. Only a model that was trained on the default's tags follows them."""
+    samples: int = Field(1, ge=1, le=1000)
+    """The number of stories for each prompt and genre."""
     max_tokens: int = Field(400, ge=1)
+    """The length at which a story is stopped."""
     temperature: float = Field(1.0, ge=0)
+    """The temperature of sampling. With 0, the likeliest token is always taken."""
     top_k: int = Field(50, ge=1)
+    """Each token is drawn from this many of the likeliest."""
     top_p: float = Field(0.95, gt=0, le=1)
+    """Each token is drawn from the likeliest that together have this probability."""
     repetition_penalty: float = Field(1.2, gt=0)
+    """Above 1, tokens that have already occurred become less likely."""
     seed: int = Field(0, ge=0)
+    """The seed of sampling."""
     batch_size: int = Field(16, ge=1)
+    """The number of stories that are written at once."""
 
     @field_validator("template")
     @classmethod
@@ -57,15 +70,26 @@ class Collection(Reading):
     """A set of stories, read from `data` or written by `generate`. A bare path stands for `data`."""
 
     data: Source | None = None
-    format: Literal["table", "story", "anthology"] | None = None  # of a file; by default, judged from it
-    # A column left out is looked for under its usual names.
+    """A file, a folder or a download."""
+    format: Literal["table", "story", "anthology"] | None = None
+    """What a text file holds, where `story` means that the file is one story. By default, it is judged from
+    the file."""
     text: str | None = None
+    """The column of stories. By default, it is `story`, `text`, `body` or `content`."""
     id: str | None = None
+    """The column of ids. By default, it is `id` if its values are unique, and otherwise rows are numbered."""
     prompt: str | None = None
+    """The column of prompts, which adds relevance and pairs the comparisons. By default, it is `prompt`, if
+    there is one."""
     group: str | None = None
-    ratings: Strings = ()  # columns of people's ratings
-    where: dict[str, str] = Field(default_factory=dict)  # keep the rows whose columns hold these values
+    """A column whose values each get a row in the tables. By default, it is `genre` or `group`, if there is
+    one."""
+    ratings: Strings = ()
+    """Columns of people's ratings. A story that is listed once for each rater gets their mean."""
+    where: dict[str, str] = Field(default_factory=dict)
+    """Keeps only the rows whose columns hold these values, as in `{Model: Llama-7b}`."""
     generate: Generation | None = None
+    """Has a language model write the collection."""
 
     @model_validator(mode="before")
     @classmethod
@@ -89,35 +113,54 @@ class Tuples(Settings):
     """Which clauses give a tuple, beyond those with a direct object."""
 
     copulas: bool = False
+    """Whether "The miller was a thief" gives a tuple."""
     prepositions: bool = False
+    """Whether "The fox jumped over the gate" gives a tuple."""
 
 
 class Tuning(Settings):
     """One run of fine-tuning. The paper's schedule is `{epochs: 10, learning_rate: 1e-5, batch_size: 1}`."""
 
     epochs: int = Field(3, ge=1, le=1000)
+    """The number of passes over the tuples."""
     learning_rate: float = Field(5e-5, gt=0, lt=1)
+    """AdamW's learning rate."""
     batch_size: int = Field(32, ge=1)
+    """The number of tuples in a step."""
     weight_decay: float = Field(0.01, ge=0)
+    """AdamW's weight decay."""
     r3f_weight: float = Field(1.0, ge=0)
+    """The weight of the regulariser in the `r3f` loss."""
     r3f_noise: float = Field(1e-5, gt=0)
+    """The standard deviation of that regulariser's noise."""
 
 
 class Stories(Settings):
-    authored: Collection | None = None  # without them nothing is tuned, and there is no transfer rate
+    authored: Collection | None = None
+    """A collection of authored stories. Without it nothing is tuned, and there is no transfer rate."""
     collections: dict[Name, Collection] = Field(default_factory=dict)
-    reference: str | None = None  # what the others are set against: `authored`, else the first by name
+    """The collections to compare, by name."""
+    reference: str | None = None
+    """The collection that the others are set against. By default, it is `authored`, or else the first by
+    name."""
     language_model: Checkpoint = Checkpoint(name=LANGUAGE_MODEL)
+    """The causal model that gives perplexity, and that is tuned for the transfer rate."""
     encoder: Checkpoint = Checkpoint(name=ENCODER)
+    """The sentence encoder for relevance and the transfer rate."""
     tuples: Tuples = Tuples()
-    held_out: float = Field(0.2, gt=0, lt=1)  # the share of authored stories that tuning never sees
-    # A model is tuned for each loss and seed. The first loss gives the stories' transfer scores.
+    """Which clauses give a tuple, beyond those with a direct object."""
+    held_out: float = Field(0.2, gt=0, lt=1)
+    """The share of authored stories that tuning never sees."""
     losses: Annotated[tuple[Loss, ...], BeforeValidator(_one_or_many)] = Field(("kl",), min_length=1)
-    seeds: Annotated[tuple[NonNegativeInt, ...], BeforeValidator(_one_or_many)] = ()  # else the config's
+    """A model is tuned for each loss and seed. The first loss gives the stories' transfer scores."""
+    seeds: Annotated[tuple[NonNegativeInt, ...], BeforeValidator(_one_or_many)] = ()
+    """The seeds of tuning. By default, they are the config's."""
     tuning: Tuning = Tuning()
-    object_tokens: int = Field(OBJECT_TOKENS, ge=1, le=32)  # the longest predicted object
-    # A paper's means, to show beside ours: "collection" or "collection/group" -> measure -> value.
+    """The schedule of tuning."""
+    object_tokens: int = Field(OBJECT_TOKENS, ge=1, le=32)
+    """The length, in tokens, of the longest object that is predicted."""
     published: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """A paper's means to show beside ours, as in `{sge/comedy: {perplexity: 87.7}}`."""
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

@@ -11,11 +11,17 @@ from outdomain.settings import Settings
 class Reading(Settings):
     """How a file is read. Whatever is left out is judged from the file."""
 
-    sheet: str | None = None  # a workbook's sheet: its name, or its number from 1
-    separator: str | None = None  # one character, or "tab"
-    quoting: bool | None = None  # false where quotes are ordinary characters
+    sheet: str | None = None
+    """A workbook's sheet, by name or by number from 1. By default, it is the one that has your columns."""
+    separator: str | None = None
+    """The character between cells, or the word `tab`. By default, it is the one that reveals your columns."""
+    quoting: bool | None = None
+    """Whether quotes enclose cells. Write `false` where they are ordinary characters."""
     encoding: str | None = None
-    header: bool | int | None = None  # its line; true for the first, false for none
+    """The name of the file's encoding, such as `cp1251` or `shift_jis`."""
+    header: bool | int | None = None
+    """The header's line, `true` for the first line, or `false` if there is none. By default, it is the row
+    that has your columns' names."""
 
     @field_validator("separator", mode="before")
     @classmethod

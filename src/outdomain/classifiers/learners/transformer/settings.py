@@ -20,19 +20,37 @@ class Transformer(OnEncoder):
 
     kind: Literal["transformer"] = "transformer"
     regime: Literal["fine_tuned", "adapted"] = "fine_tuned"
-    fallback: Checkpoint | None = None  # a smaller encoder, for a corpus that would take a CPU too long
+    """`adapted` first trains the encoder as a masked language model on the task's text. `frozen` makes it a
+    frozen encoder."""
+    fallback: Checkpoint | None = None
+    """A smaller encoder, which a CPU trains instead if the corpus is large."""
     pooling: Literal["mean", "cls"] = "mean"
+    """A text's vector is the mean of its tokens' states, or the class token's state."""
     epochs: int | None = Field(None, ge=1)
+    """By default 5, or 4 from 4,000 rows, 3 from 20,000 and 2 from 60,000. The default rises, to at most 30,
+    until there are 200 steps."""
     batch_size: int | None = Field(None, ge=1)
+    """By default 16, or 32 from 4,000 rows."""
     learning_rate: float | None = Field(None, gt=0, lt=1)
-    warmup: float = Field(0.1, ge=0, lt=1)  # the share of all steps
+    """By default 1e-4 × (384 / width) × √(6 / layers) × √(batch / 16), with the batch counted up to 64. That
+    is 1e-4 for MiniLM-L6 and 3.5e-5 for BERT-base."""
+    warmup: float = Field(0.1, ge=0, lt=1)
+    """The share of all steps over which the learning rate rises."""
     weight_decay: float = Field(0.01, ge=0)
+    """AdamW's weight decay. It does not apply to embeddings, biases or normalisation."""
     label_smoothing: float = Field(0.1, ge=0, lt=1)
-    contrast: float = Field(0, ge=0)  # the weight of a contrastive loss beside the cross-entropy
-    balance: float = Field(0.5, ge=0, le=1)  # a row weighs its class's size to the power of minus this
-    unlabelled: tuple[Source, ...] = ()  # more text to adapt to
+    """The share of each label that is spread over all classes. Scores therefore stay short of 1."""
+    contrast: float = Field(0, ge=0)
+    """The weight of a contrastive loss beside the cross-entropy."""
+    balance: float = Field(0.5, ge=0, le=1)
+    """A row weighs its class's size to the power of minus this. With 0 rows count equally, and with 1 classes
+    do."""
+    unlabelled: tuple[Source, ...] = ()
+    """Files with more text to adapt to."""
     adapt_epochs: int | None = Field(None, ge=1)
+    """The epochs of adaptation, with the same default as `epochs`."""
     adapt_learning_rate: float | None = Field(None, gt=0, lt=1)
+    """The learning rate of adaptation, with the same default as `learning_rate`."""
 
     @model_validator(mode="after")
     def _adapts_if_told_how(self) -> Self:
