@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shutil
+import unicodedata
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -99,3 +100,8 @@ def digest(path: Path) -> str:
         return _file_digest(path)
     listing = "".join(f"{file.relative_to(path)}\0{_file_digest(file)}\n" for file in files_under(path))
     return hashlib.sha256(os.fsencode(listing)).hexdigest()
+
+
+def shown(name: str) -> str:
+    """A file's name as valid text, spelt the same on every system."""
+    return unicodedata.normalize("NFC", name.encode(errors="surrogateescape").decode(errors="replace"))

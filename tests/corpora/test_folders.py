@@ -9,10 +9,11 @@ import pytest
 from corpora.synthetic import sentences
 from pydantic import ValidationError
 
-from outdomain.corpora.documents import read_corpus, read_texts
+from outdomain.corpora.documents import read_corpus
 from outdomain.corpora.masking import mask
 from outdomain.corpora.pages import mirror_groups, paragraphs
 from outdomain.corpora.settings import Corpus, Parts
+from outdomain.corpora.unlabelled import read_texts
 from outdomain.errors import OutdomainError
 from outdomain.files import LEDGER
 

@@ -8,8 +8,9 @@ import openpyxl
 import pytest
 from corpora.synthetic import skipped
 
-from outdomain.corpora.documents import read_corpus, read_texts
+from outdomain.corpora.documents import read_corpus
 from outdomain.corpora.settings import Corpus
+from outdomain.corpora.unlabelled import read_texts
 from outdomain.errors import OutdomainError
 from outdomain.tables import delimited, records
 from outdomain.tables.reader import read_table, read_text

@@ -9,9 +9,9 @@ import polars as pl
 from outdomain.classifiers.folds import fold_rows, how_read
 from outdomain.classifiers.kind import Adaptation
 from outdomain.classifiers.learners.transformer import learner
-from outdomain.corpora.documents import read_texts
 from outdomain.corpora.duplicates import families
 from outdomain.corpora.masking import mask
+from outdomain.corpora.unlabelled import read_texts
 
 
 def _unlabelled(settings: Adaptation, held_out: pl.Series, masked: bool) -> list[str]:

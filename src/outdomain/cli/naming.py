@@ -9,8 +9,7 @@ from pathlib import Path
 from outdomain.config import load_config
 from outdomain.corpora.settings import Corpus
 from outdomain.errors import OutdomainError
-from outdomain.files import LEDGER
-from outdomain.tables.text import shown
+from outdomain.files import LEDGER, shown
 
 RESULTS = "results"
 TRAIN = re.compile(r"(?<![a-z])train(?![a-z])", re.IGNORECASE)

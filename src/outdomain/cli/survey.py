@@ -12,15 +12,15 @@ import polars as pl
 
 from outdomain.classifiers.card import Card
 from outdomain.cli.options import validated
-from outdomain.corpora.documents import read_folder
+from outdomain.corpora.unlabelled import read_folder
 from outdomain.errors import OutdomainError
-from outdomain.files import files_under
+from outdomain.files import files_under, shown
 from outdomain.tables.findings import Findings, listed
 from outdomain.tables.grid import LINE, Scan
 from outdomain.tables.header import TEXT_NAMES, find_column, match_column, text_column, unnamed
 from outdomain.tables.reader import batches, blank_columns, tidy_texts
 from outdomain.tables.settings import Reading
-from outdomain.tables.text import fold, open_bytes, open_text, shown
+from outdomain.tables.text import fold, open_bytes, open_text
 
 Pass = Callable[[], tuple[Scan, Iterator[pl.DataFrame]]]
 

@@ -9,11 +9,11 @@ from outdomain.corpora.findings import CorpusFindings
 from outdomain.corpora.settings import PART_NAMES, Classes, Parts
 from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
-from outdomain.files import is_ours
+from outdomain.files import is_ours, shown
 from outdomain.settings import Download
 from outdomain.tables.findings import Findings
 from outdomain.tables.reader import OTHER_SUFFIXES, is_table
-from outdomain.tables.text import shown, suffix
+from outdomain.tables.text import suffix
 
 HTML_SUFFIXES = (".html", ".htm")
 _ABOUT = re.compile(r"(?:readme|licen[cs]e)(?:\.(?:md|txt|rst))?", re.IGNORECASE)

@@ -7,8 +7,9 @@ import polars as pl
 
 from outdomain.corpora.findings import CorpusFindings
 from outdomain.errors import OutdomainError
+from outdomain.files import shown
 from outdomain.tables.findings import listed
-from outdomain.tables.text import fold, shown
+from outdomain.tables.text import fold
 
 MOST_CLASSES = 2_000
 _LIST = re.compile(r"""\[\s*(["'].*["']|-?\d+)\s*,.*\]""", re.DOTALL)

@@ -10,12 +10,13 @@ import polars as pl
 from outdomain.corpora.labels import MOST_CLASSES
 from outdomain.corpora.provenance import likely_groups, likely_times, words_of
 from outdomain.corpora.settings import GROUP
+from outdomain.files import shown
 from outdomain.tables.grid import Scan
 from outdomain.tables.header import TEXT_NAMES, unnamed
 from outdomain.tables.limits import Allowance
 from outdomain.tables.reader import batches, collect
 from outdomain.tables.settings import Reading
-from outdomain.tables.text import fold, shown
+from outdomain.tables.text import fold
 
 # What people call these columns, the likeliest first.
 LABEL_NAMES = ("label", "class", "category", "intent", "target", "sentiment", "topic", "queue", "tag", "type")

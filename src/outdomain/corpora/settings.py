@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
-from outdomain.files import LEDGER
+from outdomain.files import LEDGER, shown
 from outdomain.settings import Download, Settings, Source
 from outdomain.tables.settings import Reading
 
@@ -109,6 +109,15 @@ class Corpus(Reading):
                 yield from part.classes.values()
             elif part is not None:
                 yield part
+
+    @property
+    def names(self) -> str:
+        """Its files and folders, for a message."""
+        names = (
+            source.name if isinstance(source, Path) else source.url.rpartition("/")[2]
+            for source in self.sources()
+        )
+        return ", ".join(dict.fromkeys(map(shown, names)))
 
 
 class Split(Settings):

@@ -13,6 +13,7 @@ from outdomain.corpora.folders import text_files
 from outdomain.corpora.labels import merge_spellings
 from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
+from outdomain.files import shown
 from outdomain.stories import anthology
 from outdomain.stories.schemas import STORIES, text_id
 from outdomain.stories.settings import Collection
@@ -20,7 +21,7 @@ from outdomain.stories.text import story_text, tidy
 from outdomain.tables import limits, parquet
 from outdomain.tables.findings import listed
 from outdomain.tables.reader import OTHER_SUFFIXES, Table, is_table, read_table, read_text
-from outdomain.tables.text import fold, shown, suffix
+from outdomain.tables.text import fold, suffix
 
 _USUAL = {
     "text": ("story", "text", "body", "content"),

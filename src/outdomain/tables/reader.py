@@ -8,6 +8,7 @@ import polars as pl
 
 from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
+from outdomain.files import shown
 from outdomain.settings import Download
 from outdomain.tables import limits
 from outdomain.tables.delimited import read_delimited, read_lines
@@ -17,7 +18,7 @@ from outdomain.tables.header import find_column, match_column, unnamed
 from outdomain.tables.records import read_json, read_parquet
 from outdomain.tables.settings import Reading
 from outdomain.tables.sheets import read_sheet
-from outdomain.tables.text import open_text, read_text, shown, suffix, tidy
+from outdomain.tables.text import open_text, read_text, suffix, tidy
 
 __all__ = ["Table", "batches", "is_table", "read_table", "read_text"]
 

@@ -15,6 +15,7 @@ from charset_normalizer import from_bytes
 
 from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
+from outdomain.files import shown
 from outdomain.settings import Download
 from outdomain.tables import limits
 
@@ -28,11 +29,6 @@ _BLOCK = 2**18
 def suffix(path: Path) -> str:
     """The suffix that tells a file's format: `.csv` for `Mail.CSV.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def shown(name: str) -> str:
-    """A file's name as valid text, spelt the same on every system."""
-    return unicodedata.normalize("NFC", name.encode(errors="surrogateescape").decode(errors="replace"))
 
 
 @contextmanager
