@@ -9,13 +9,14 @@ import polars as pl
 
 from outdomain.classifiers.card import read_card
 from outdomain.classifiers.decision import answers
+from outdomain.classifiers.deployment.survey import survey
 from outdomain.classifiers.saved import Model, load_model, paths_read
-from outdomain.cli.options import existing, plain_warnings, speaking_of_options, tell
-from outdomain.cli.survey import survey
+from outdomain.cli.options import existing, plain_warnings, speaking_of_options, tell, validated
 from outdomain.runtime import progress
 from outdomain.tables.findings import listed
 from outdomain.tables.header import find_column
 from outdomain.tables.reader import tidy_texts
+from outdomain.tables.settings import Reading
 from outdomain.tables.writer import check_output, write_table
 
 _ROWS = 2048  # scored and written at a time
@@ -48,6 +49,7 @@ def predict_file(
     card = read_card(folder)
     trees = (trees or card.trees_column) if card.trees_column else None
     with speaking_of_options():
+        validated(Reading, options)
         found = survey(file, card, text, options)
         trees = trees and find_column(trees, found.columns, file.name, "trees")
     tell(found.findings.lines())

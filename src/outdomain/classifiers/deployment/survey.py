@@ -1,4 +1,4 @@
-"""How `outdomain predict` reads its file: as the model's own file was read, where that fits."""
+"""How a file is read for a saved model: as the model's own file was read, where that fits."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,7 +11,6 @@ from typing import Any
 import polars as pl
 
 from outdomain.classifiers.card import Card
-from outdomain.cli.options import validated
 from outdomain.corpora.unlabelled import read_folder
 from outdomain.errors import OutdomainError
 from outdomain.files import files_under, shown
@@ -103,7 +102,7 @@ def survey(file: Path, card: Card, text: str | None, options: dict[str, Any]) ->
     expect = [text or ("text" if card.text_column.isdecimal() else card.text_column)]
 
     def read(settings: dict[str, Any], choose: Callable[[str, list[str]], str | None]) -> Survey:
-        start = _passes(file, validated(Reading, settings | options), expect)
+        start = _passes(file, Reading.model_validate(settings | options), expect)
         found = _survey(start, lambda columns: text or choose(card.text_column, columns))
         if settings:
             used = (f"{key}: {value}" for key, value in settings.items())

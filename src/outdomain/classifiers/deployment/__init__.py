@@ -1,0 +1,1 @@
+"""After shipping: what a saved model makes of a new file, and how far that can be trusted."""
