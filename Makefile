@@ -4,7 +4,7 @@ READY := .venv/installed
 BENCHMARKS := tree_encoding kermit_network many_classes reading verdict stories_speed embedding transformer_prediction fine_tuning
 WHOLE_RUNS := interfaces extremes scaling workflow sources $(if $(OUTDOMAIN_DATA),new_source)
 
-.PHONY: graph run test lint bench bench-runs test-installed test-slurm
+.PHONY: graph keys run test lint bench bench-runs test-installed test-slurm
 
 run: $(READY)
 	$(BIN)/outdomain run
@@ -28,6 +28,9 @@ lint: $(READY)
 
 graph: $(READY)
 	$(BIN)/snakemake --rulegraph | dot -Tsvg -Grankdir=LR -Gnodesep=0.15 -Granksep=0.25 >docs/images/rulegraph.svg
+
+keys: $(READY)
+	$(BIN)/python docs/list_keys.py >docs/reference/keys.md
 
 bench: $(READY)-bench
 	set -e; for name in $(BENCHMARKS); do echo "== $$name"; OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python benchmarks/$$name.py; done

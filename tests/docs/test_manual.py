@@ -1,13 +1,13 @@
 """The manual's prose against the product."""
 
 import re
-from typing import get_args
+import subprocess
+import sys
 
 import pytest
 from docs.pages import MANUAL, PAGES
-from pydantic import BaseModel
 
-from outdomain.config import Config, load_config
+from outdomain.config import load_config
 from outdomain.home import bundle
 
 CODE = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", MANUAL))))
@@ -15,18 +15,14 @@ PROSE = re.sub(r"^# \S+\.py$", "", MANUAL, flags=re.MULTILINE)  # without the fi
 STUDIES = sorted((bundle() / "resources" / "studies").glob("*.yaml"))
 
 
-def keys(annotation, seen):
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation not in seen:
-        seen.add(annotation)
-        for name, field in annotation.model_fields.items():
-            yield name
-            yield from keys(field.annotation, seen)
-    for part in get_args(annotation):
-        yield from keys(part, seen)
+def test_the_page_of_keys_is_current():
+    listed = subprocess.check_output([sys.executable, bundle() / "docs" / "list_keys.py"], encoding="utf-8")
+    assert "| `also_test_on` |" in listed
+    assert listed == PAGES[bundle() / "docs" / "reference" / "keys.md"], "run `make keys`"
 
 
-def test_every_config_key_and_study_is_documented():
-    assert {*keys(Config, set()), *(study.stem for study in STUDIES)} - CODE == set()
+def test_every_study_is_documented():
+    assert {study.stem for study in STUDIES} - CODE == set()
 
 
 def test_links_lead_somewhere():
