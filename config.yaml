@@ -1,29 +1,19 @@
-# The bundled example: small, model-written and model-labelled. docs/reference/config.md lists every key.
+# The bundled example: small, model-written and model-labelled. docs/reference/keys.md lists every key.
 tasks:
   tickets:
     data: resources/example/tickets.csv
-    group: group
-    test_share: 0.35  # of so few sites, a fifth would be too few to compare models on
-    also_test_on: [chats]
-  chats:
-    data: resources/example/chats.csv
-    test_share: 0.5
+    group: group  # each of six lines of business is held out in turn
 models:
   majority:
   tfidf:
-  bleach:
-  boe:
-  kermit: {trees: {dimensions: 1000}, hidden: [500, 250]}  # the paper's sizes are 4,000 and 4,000-2,000
-  sbert: {checkpoint: sentence-transformers/all-MiniLM-L6-v2}
-  minilm: {epochs: 2}
+  sbert: {checkpoint: sentence-transformers/all-MiniLM-L6-v2}  # a fifth of the default encoder's size
   ensemble:
-seeds: [0, 1]
 threads: 1  # the jobs are so small that running them side by side is quicker
 stories:
   authored: resources/example/stories/tales
   collections:
-    careful: {data: resources/example/stories/careful.csv, text: story, prompt: prompt, group: genre}
-    careless: {data: resources/example/stories/careless.csv, text: story, prompt: prompt, group: genre}
+    careful: resources/example/stories/careful.csv
+    careless: resources/example/stories/careless.csv
   reference: careful
   language_model: distilbert/distilgpt2  # small and quick; the defaults are GPT-2 and all-distilroberta-v1
   encoder: sentence-transformers/all-MiniLM-L6-v2

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the bundled example through the SLURM profile on a real one-node cluster, and compares it with a local run.
+# Runs every kind of job through the SLURM profile on a real one-node cluster, and compares it with a local run.
 # Needs root on Debian. The cluster lives in namespaces of its own: it has only loopback, its /etc/slurm is
 # private, and every process that it starts ends with this script.
 set -euo pipefail
@@ -21,7 +21,8 @@ if [ "${1:-}" != --inside ]; then
     # Kept out of the environment: with the plugin present and no controller up, Snakemake is slow to start.
     "$python" -m pip install -q --no-deps --target "$work/plugin" -r "$root/envs/slurm.txt"
     # This run also fills the download cache, since the cluster has no network.
-    "$python" -m snakemake -s "$root/Snakefile" -d "$work/local" --cores "$(nproc)" --quiet rules
+    "$python" -m snakemake -s "$root/Snakefile" -d "$work/local" --config file="$root/tests/every_job.yaml" \
+        --cores "$(nproc)" --quiet rules
     unshare --net --mount --pid --ipc --uts --fork --kill-child --mount-proc "$0" --inside "$work"
     exit
 fi
@@ -50,8 +51,8 @@ done
 
 mkdir "$work/cluster"
 cd "$work/cluster"
-ln -s "$root/resources" .
-{ cat "$root/config.yaml"; echo "slurm: {partition: cores, gpu_partition: cards}"; } >config.yaml
+ln -s "$root/resources" ..
+{ cat "$root/tests/every_job.yaml"; echo "slurm: {partition: cores, gpu_partition: cards}"; } >config.yaml
 # Jobs that are queued after this edit must not notice it.
 (until [ -n "$(squeue --noheader)" ]; do sleep 1; done; echo "tasks: [half edited" >config.yaml) &
 PYTHONPATH=$work/plugin timeout 40m "$python" -m outdomain.cli run \

@@ -16,6 +16,7 @@ from workflow.conftest import NETWORK, noisy_notes
 from workflow.project import Project, finished
 
 from outdomain import load_model
+from outdomain.home import bundle
 from outdomain.pipeline.runner import THREAD_LIMITS
 
 
@@ -29,11 +30,8 @@ def test_a_run_ends_with_a_table_and_where_the_results_are(finished_project):
 
 def test_loading_the_snakefile_imports_nothing_heavy(project):
     project.environment["PYTHONPROFILEIMPORTTIME"] = "1"
-    project.config = None
-    (project.folder / "config.yaml").unlink()  # the bundled example has every kind of job
-    imported = set(
-        re.findall(r"^import time:.*\| +(\w+)$", project.run("-n", "--config", "results=out"), re.M)
-    )
+    options = ["--config", "results=out", f"file={bundle() / 'tests' / 'every_job.yaml'}"]
+    imported = set(re.findall(r"^import time:.*\| +(\w+)$", project.run("-n", *options), re.M))
     assert "pydantic" in imported
     assert imported.isdisjoint({"torch", "spacy", "sklearn", "transformers", "gensim"})
 
