@@ -21,8 +21,8 @@ INTRO = """# The config's keys
 
 <!-- `make keys` writes this page from the definitions of the settings. Edit those instead. -->
 
-This page lists every key. [The config](config.md) explains how the file is read. In a heading, `NAME` stands for a name
-that you choose. A model's [preset](models.md) may change the defaults of its kind.
+This page lists every key. [The config](config.md) explains how the file is read. In a heading,
+`NAME` stands for a name that you choose. A model's [preset](models.md) may change its kind's defaults.
 """
 HEADINGS = {
     Config: "The top level",
