@@ -1,6 +1,7 @@
 import base64
 import csv
 import re
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import polars as pl
@@ -92,7 +93,7 @@ def test_the_terminal_shows_the_table_the_methods_and_the_verdicts(results):
         f"good leads with {accuracy.mean():.1%} accuracy",
         "Not shown to beat the majority class (50.0%): stuck.",
         "can detect a gap of about",
-        "saved in results/models/home/good/seed-",
+        "results/models/home/good/seed-",
         "have a twin in training. Without them good has",
         "30 texts have more than one label",
         "Authored stories score higher.",
@@ -133,10 +134,8 @@ def test_the_page_has_every_part_and_each_is_also_a_file(results):
     assert "could not be parsed for good (3)" in shown
     assert "example.org/a.csv" in shown
     assert "secret" not in shown
-    for mention in page.css(".file"):
-        first, *suffixes = mention.text().split(", ")
-        assert all((results / first).with_suffix(suffix).stat().st_size for suffix in suffixes)
-    assert len(page.css("table")) == len(list((results / "tables").glob("*.csv")))
+    linked = {results / unquote(link.attributes["href"]) for link in page.css(".files a")}
+    assert linked == {*results.glob("tables/*"), *results.glob("figures/*")}
     for image in page.css("img"):
         ElementTree.fromstring(base64.b64decode(image.attributes["src"].partition(",")[2]))
 
@@ -170,7 +169,9 @@ def test_in_a_browser_the_page_fetches_nothing_logs_nothing_and_shows_markup_as_
         assert tab.evaluate(
             "document.images.length > 5 && [...document.images].every(image => image.naturalWidth)"
         )
-        assert tab.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
+        assert tab.evaluate(
+            "[...document.links].every(link => !link.hash || document.querySelector(link.hash))"
+        )
         assert tab.requests == [(results / "report.html").as_uri()]
         assert tab.console == []
 
@@ -212,7 +213,7 @@ def test_many_classes_and_a_test_set_that_wholly_leaks(tmp_path):
     folder = written(Builder(tmp_path).task("t", docs, Split(kind="shuffled")).model("t", "m", skilled(0.7)))
     assert "Every test row has a twin in training" in summary(folder)
     assert "(95% interval 0.0 to 100.0)" in summary(folder)
-    assert (folder / "figures" / "t-confusion.svg").read_text("utf-8").count(">class ") == 80
+    assert (folder / "figures" / "t-confusion.svg").read_text("utf-8").count(">class ") == 40
 
 
 def test_one_collapsed_seed_on_a_tiny_test_set_with_a_megabyte_text(tmp_path):

@@ -12,6 +12,7 @@ from typing import Any
 from outdomain.pipeline.run import Invocation
 from outdomain.pipeline.runner import DONE, ERROR
 from outdomain.pipeline.tracking import Tracker
+from outdomain.report.settings import DETAILS
 
 # The jobs that can make do with what has finished: each one's call and its first output.
 _PARTIAL = {
@@ -28,7 +29,8 @@ def _is_done(tracker: Tracker, output: str) -> bool:
 
 
 def _show_summary(run: Invocation) -> None:
-    print(f"\n{(run.results / 'summary.txt').read_text(encoding='utf-8').rstrip()}\n", flush=True)
+    verdicts = (run.results / "summary.txt").read_text(encoding="utf-8").partition(DETAILS)[0]
+    print(f"\n{verdicts.rstrip()}\n", flush=True)
     print(f"Results are in {run.results.resolve()}: open report.html.", flush=True)
 
 

@@ -8,11 +8,11 @@ from typing import Any
 from outdomain import __version__
 from outdomain.classifiers.evaluation.leaderboard import read_study
 from outdomain.classifiers.evaluation.study import Study
+from outdomain.classifiers.report import leaderboards
 from outdomain.classifiers.report import provenance as provenance_section
 from outdomain.classifiers.report import section as classifier_section
-from outdomain.classifiers.report.summary import summary
 from outdomain.pipeline.ledger import Ledger
-from outdomain.report import page
+from outdomain.report import page, text
 from outdomain.report.parts import Note, Section
 from outdomain.report.settings import Report
 from outdomain.stories.evaluation.export import read_tables
@@ -46,13 +46,15 @@ def write_page(
 ) -> None:
     """Write the page as `output`, and the rest beside it. They are to be moved into `results`."""
     tasks, boards = read_study(study)
-    sections = classifier_section.sections(tasks, boards, settings, results)
+    sections = classifier_section.sections(tasks, boards, settings)
     sections += [*stories, provenance_section.section(provenance, boards)]
     if not settings.text:
         sections = [section.without_quotes() for section in sections]
     html = page.render(settings.title, sections, output.parent, _users_files(results, output))
     output.write_text(html, encoding="utf-8")
-    said = summary(boards, sections, Path(results.resolve().name, output.name))
+    methods = [Note(f"{name}: {method}") for name, method in leaderboards.methods(boards)]
+    scores = leaderboards.grid(boards) if boards else None
+    said = text.summary([*sections, Section("What each model is", findings=methods)], scores)
     output.with_name("summary.txt").write_text(said, encoding="utf-8")
 
 

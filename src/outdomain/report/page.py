@@ -6,11 +6,22 @@ from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined
+import polars as pl
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from outdomain import __version__
-from outdomain.report.exports import printable, write_figure, write_table
-from outdomain.report.parts import Figure, Section, Table
+from outdomain.report import layout
+from outdomain.report.exports import write_figure, write_table
+from outdomain.report.inline import has_right_to_left, printable, spans
+from outdomain.report.parts import APART, Figure, Section, Table
+from outdomain.report.terms import Terms
+from outdomain.wording import counted
+
+# What a sheet of A4 holds, and the page's column with it, in the widest font that a browser is likely to use.
+_ROOM, _GAP, _EM = 56, 0.7, 1.2
+_MOST_OPEN = 4  # verdicts; with more, each is folded to one line
+_SMALLEST_PIXELS = 9.5  # a figure scrolls rather than shrink its letters further
 
 
 class _Files:
@@ -35,10 +46,15 @@ class _Files:
         write_table(table, self.tables, stem := self._stem(self.tables, table.name))
         return stem
 
-    def figure(self, figure: Figure) -> tuple[str, str]:
-        """The files' stem, and the image as a data address: inside <img>, an SVG can run nothing."""
+    def figure(self, figure: Figure) -> tuple[str, str, int]:
+        """The files' stem, the image as a data address, and the fewest pixels across at which it is legible.
+
+        Inside <img>, an SVG can run nothing.
+        """
         svg = write_figure(figure, self.figures, stem := self._stem(self.figures, figure.name))
-        return stem, "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+        points = min(map(float, re.findall(r'<text style="[^"]*?([\d.]+)px', svg)), default=9)
+        least = round(72 * figure.size[0] * _SMALLEST_PIXELS / points)
+        return stem, "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(), least
 
 
 def _tints(table: Table) -> list[list[float]]:
@@ -55,20 +71,58 @@ def _tints(table: Table) -> list[list[float]]:
     ]
 
 
+def _own(text: str) -> Markup:
+    """A user's text, in its own direction. A long name may break after an underscore."""
+    shown = escape(text).replace("_", Markup("_<wbr>")) if len(text) > 12 else escape(text)
+    return Markup("<bdi>{}</bdi>").format(shown) if has_right_to_left(text) else shown
+
+
+def _prose(text: str) -> Markup:
+    return Markup().join(
+        Markup("<code>{}</code>").format(_own(piece)) if kind == "code" else _own(piece)
+        for kind, piece in spans(text)
+    )
+
+
+def _cell(text: str, dtype: pl.DataType) -> Markup:
+    return Markup(APART).join(map(_own, text.split(APART))) if dtype == pl.List else _own(text)
+
+
+def _filled(template: str, styles: Sequence[str], sections: Sequence[Section], **given: object) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__, ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"own": _own, "prose": _prose, "cell": _cell, "counted": counted}
+    environment.globals |= {
+        "style": Markup("".join((files(__package__) / name).read_text(encoding="utf-8") for name in styles)),
+        "sections": sections,
+        "terms": Terms(sections),
+        "few": sum(bool(section.verdicts) for section in sections) <= _MOST_OPEN,
+        **given,
+    }
+    return printable(environment.get_template(template).render())
+
+
+def fragment(sections: Sequence[Section]) -> str:
+    """The verdicts alone, each with its findings folded below it, as HTML to be set within another page."""
+    return _filled("page.fragment.html", ["page.verdicts.css"], sections)
+
+
 def render(title: str, sections: Sequence[Section], folder: Path, taken: Iterable[Path] = ()) -> str:
     """The page's HTML. On the way, tables/ and figures/ are written in `folder`, with no name in `taken`."""
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    package = files(__package__)
-    page = environment.from_string((package / "page.html").read_text(encoding="utf-8")).render(
+    return _filled(
+        "page.html",
+        ["page.css", "page.verdicts.css"],
+        sections,
         title=title,
-        sections=sections,
         version=__version__,
-        style=(package / "page.css").read_text(encoding="utf-8"),
         files=_Files(folder, taken),
         tints=_tints,
+        fitted=lambda table, cells: layout.fitted(table.rows.columns, cells, table.numeric, _ROOM, _GAP),
+        em=_EM,
         kind=lambda block: type(block).__name__,
-        zip=zip,
     )
-    return printable(page)

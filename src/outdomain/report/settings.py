@@ -4,6 +4,8 @@ from pydantic import Field
 
 from outdomain.settings import Settings
 
+DETAILS = "\n\nIn detail\n=========\n\n"  # the terminal shows summary.txt up to here
+
 
 class Report(Settings):
     title: str = Field("outdomain report", min_length=1, max_length=200)

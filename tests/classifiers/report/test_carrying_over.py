@@ -133,7 +133,7 @@ def test_the_verdict_names_the_final_model(tmp_path):
     (tmp_path / "results/final/t").mkdir(parents=True)
     (tmp_path / "results/final/t/model.json").touch()
     verdict = said(builder)
-    assert "Use results/final/t/, trained on every row" in verdict and "models/t" not in verdict
+    assert f"m, saved in `{tmp_path}/results/final/t`" in verdict and "models/t" not in verdict
 
 
 def test_a_split_by_time_says_what_it_held_out_and_shows_the_figure_by_age(tmp_path):

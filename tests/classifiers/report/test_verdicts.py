@@ -9,7 +9,7 @@ from report.made_up import Builder, constant, skilled
 from outdomain.classifiers.evaluation.choice import recommend
 from outdomain.classifiers.evaluation.exports import metrics_table
 from outdomain.classifiers.evaluation.leaderboard import read_study
-from outdomain.classifiers.report.verdicts import titled, verdicts
+from outdomain.classifiers.report.section import verdicts
 from outdomain.corpora.findings import CorpusFindings
 from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import Split
@@ -43,16 +43,15 @@ def board_of(builder):
 
 
 def said(builder):
-    board = board_of(builder)
-    return " ".join(
-        [titled(board), *(note.text for note in verdicts(board, recommend(board), builder.folder))]
-    )
+    """The first task's verdict and findings."""
+    task = verdicts(read_study(builder.study())[1])[0]
+    return " ".join(note.text for note in [*task.verdicts, *task.findings])
 
 
 def test_the_verdict_says_which_sources_were_held_out(tmp_path):
     builder = sources(tmp_path, 16, 20).model("t", "m", skilled(0.9))
     verdict = said(builder)
-    assert "t (grouped split) Tested on 3 of 16 values of `domain`, none seen in training." in verdict
+    assert "Tested on 3 of 16 values of `domain`, none seen in training." in verdict
     assert set(re.findall(r"'(s\d+)'", verdict)) == set(builder.parts["t"][0, "test"]["group"])
 
 

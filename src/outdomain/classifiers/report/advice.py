@@ -1,4 +1,4 @@
-"""The head of a verdict: which model to use, and what to expect of it."""
+"""Why a model is recommended, what its figure is the figure of, and where it is."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,17 +15,24 @@ from outdomain.wording import counted, series
 _NOTICEABLE = 0.0005
 
 
-def recommendation(board: Leaderboard, choice: Choice, results: Path) -> Iterator[str]:
-    def place(folder: Path) -> Path:
-        return folder.relative_to(results.parent) if folder.is_relative_to(results.parent) else folder
+def place(folder: Path) -> str:
+    """As it is typed in the folder where the run was started."""
+    whole, here = folder.absolute(), Path.cwd()
+    path = str(whole.relative_to(here) if whole.is_relative_to(here) else whole)
+    return "./" * path.startswith("-") + path
 
-    entry, final, settings = choice.entry, board.trained.files.final, board.trained.settings
-    if final and (not (final / CARD).exists() or (final / OUTDATED).exists()):
-        final = None  # its job failed
+
+def shipped(board: Leaderboard) -> Path | None:
+    """The folder of the model that is trained on every row, unless its job failed."""
+    final = board.trained.files.final
+    return final if final and (final / CARD).exists() and not (final / OUTDATED).exists() else None
+
+
+def recommendation(board: Leaderboard, choice: Choice) -> Iterator[str]:
+    entry, final, settings = choice.entry, shipped(board), board.trained.settings
     best = f"the best trained model {'over all folds' if choice.by_test else 'on development rows'}"
     best = best if choice.outright else f"within noise of {best}"
-    name = flagged(entry) + f", {best}" * (len(board.learners) > 1)
-    yield f"Use {place(final)}/, trained on every row: it is {name}." if final else f"Recommended: {name}."
+    yield f"Recommended: {flagged(entry)}" + f", {best}" * (len(board.learners) > 1) + "."
     new = board.tested.has_groups and not board.seen_groups
     rows = "later rows" if settings.kind == "temporal" else "held-out rows"
     where = ("later, " * (settings.kind == "temporal") + "unseen sources") if new else rows
@@ -44,12 +51,14 @@ def recommendation(board: Leaderboard, choice: Choice, results: Path) -> Iterato
             f"{scored(entry.figures[m].value, m)} ({between(*entry.figures[m].interval())})" for m in others
         )
         yield f"For {board.objective.positive!r} it has {figures}."
-    if not final and (saved := choice.run.files.folder):
+    if final:
+        yield f"`{place(final)}` was then trained on every row, so no row is left to test that copy on."
+    elif saved := choice.run.files.folder:
         test, subject = choice.run.test, "It"
         if len(entry.runs) > 1:
             own_rows = f"{value(test, choice.metric):.1%} on its own {counted(len(test.rows), 'test row')}"
             subject = f"One of its {len(entry.runs)} runs, with {own_rows},"
-        yield f"{subject} is saved in {place(saved)}."
+        yield f"{subject} is saved in `{place(saved)}`."
 
 
 def judged_by(board: Leaderboard) -> Iterator[str]:

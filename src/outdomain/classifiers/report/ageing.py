@@ -12,6 +12,7 @@ from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.evaluation.probe import Probe
 from outdomain.classifiers.report.phrases import flagged, interval, scored, stem
 from outdomain.classifiers.report.sources import CHEAP
+from outdomain.report.labels import clipped
 from outdomain.report.parts import BLUE, ORANGE, Block, Figure, Table, percent, table_of
 from outdomain.stats.intervals import estimate
 from outdomain.stats.metrics import METRICS
@@ -34,16 +35,25 @@ def _dates(board: Leaderboard, dates: Sequence[datetime]) -> list[str]:
     return [date.strftime(form) for date in dates]
 
 
+def span(board: Leaderboard) -> str:
+    """The dates of the test rows."""
+    tested = board.test_documents["time"].sort()
+    first, last = _dates(board, [tested[0], tested[-1]])
+    return f"of {first}" if first == last else f"from {first} to {last}"
+
+
 def held_out(board: Leaderboard) -> str:
-    cuts, tested = sorted(cut_points(board).values()), board.test_documents["time"].sort()
-    first, last, *ends = _dates(board, [tested[0], tested[-1], *cuts])
-    span = f"of {first}" if first == last else f"from {first} to {last}"
+    ends = _dates(board, sorted(cut_points(board).values()))
     turn = "in turn on the rows up to" if len(ends) > 1 else "on the rows up to"
     column = f" by `{name}`" if (name := board.tested.reading.time_column) else ""
     return (
         f"Later rows were held out{column}: models were trained {turn} {series(ends)}, and tested on what "
-        f"followed ({counted(len(tested), 'row')} {span})."
+        f"followed ({counted(len(board.test_documents), 'row')} {span(board)})."
     )
+
+
+def lasting(days: float) -> str:
+    return f"{days / _UNITS[_unit(days)]:.0f} {_unit(days)}"
 
 
 def ageing(probe: Probe) -> Iterator[str]:
@@ -76,7 +86,9 @@ def _draw(canvas: Canvas, panels: dict[str, list[tuple[float, Bounded]]], headin
 def section(board: Leaderboard, featured: Entry) -> Iterator[Block]:
     heading, bands, probe = METRICS[board.metric].heading, by_age(board, featured), board.trained.probe
     panels = {
-        f"{featured.name[:28]}, on the rows after each cut": [(b.days, Bounded.of(b.figure)) for b in bands]
+        f"{clipped(featured.name, 16)}, on the rows after each cut": [
+            (b.days, Bounded.of(b.figure)) for b in bands
+        ]
     }
     caption = (
         "A model's age is the time from the last row that it learned from to the row that it is tested on."

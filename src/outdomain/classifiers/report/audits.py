@@ -11,6 +11,7 @@ from outdomain.classifiers.report import plots
 from outdomain.classifiers.report.diagnostics import LONGEST_QUOTE
 from outdomain.classifiers.report.splits import kind_name, split_name
 from outdomain.corpora.audit_findings import Audit
+from outdomain.report.labels import clipped, shortened
 from outdomain.report.parts import Block, Figure, Note, Section, Table, percent, table_of
 from outdomain.wording import series
 
@@ -36,7 +37,10 @@ def _optimism(tasks: list[TaskResults]) -> Iterator[Block]:
         "Rows tied in ways that the data does not name, such as by a shared author, inflate both figures."
     )
     size = (7.5, 1.2 + 0.42 * len(found))
-    named = {f"{plots.clipped(t.name, 40)} ({kind_name(t, str(o.honest))})": o for t, o in found.items()}
+    names = shortened((task.name for task in found), 36)
+    named = {
+        f"{n} ({kind_name(t, str(o.honest))})": o for n, (t, o) in zip(names, found.items(), strict=True)
+    }
     yield Figure("optimism", "The optimism gap", partial(plots.optimism, found=named), caption, size)
     rows = [
         {
@@ -145,9 +149,9 @@ def _task(task: TaskResults, examples: int) -> Iterator[Block]:
         copies = (task.documents.filter(pl.col("id").is_in(ids)) for ids in audit.conflicting_ids[:examples])
         conflicts = [
             {
-                "Text": plots.clipped(rows["text"][0], LONGEST_QUOTE),
-                "Labels": ", ".join(rows["label"].unique(maintain_order=True)),
-                "Places": "; ".join(rows.unique("label", keep="first", maintain_order=True)["place"]),
+                "Text": clipped(rows["text"][0], LONGEST_QUOTE),
+                "Labels": rows["label"].unique(maintain_order=True).to_list(),
+                "Places": rows.unique("label", keep="first", maintain_order=True)["place"].to_list(),
             }
             for rows in copies
         ]

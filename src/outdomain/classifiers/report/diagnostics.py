@@ -10,10 +10,12 @@ from outdomain.classifiers.evaluation import mistakes
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.report import plots
 from outdomain.classifiers.report.phrases import flagged, stem
-from outdomain.report.parts import Block, Figure, Note, Table, table_of
+from outdomain.report.labels import clipped
+from outdomain.report.parts import COUNT, Block, Figure, Note, Table, table_of
 from outdomain.wording import counted, series
 
 LONGEST_QUOTE = 300
+_LEAST_CONFUSIONS = 5
 
 
 def confusion(board: Leaderboard, entry: Entry) -> Iterator[Block]:
@@ -22,18 +24,20 @@ def confusion(board: Leaderboard, entry: Entry) -> Iterator[Block]:
     matrix, classes = matrix[present][:, present], [board.classes[number] for number in present]
     name, counts = f"{stem(board)}-confusion", "Test rows, as a mean over seeds and a sum over folds."
     if len(classes) <= plots.FEW_CLASSES:
-        side, longest = 0.45 * len(classes) + 1.3, min(24, max(map(len, classes)))
+        longest = min(plots.LONGEST_NAME, max(map(len, classes)))
+        side = min(0.45 * len(classes) + 1.3, 7.2 - 0.075 * longest)
         draw, caption, size = (
             plots.few_confusions,
             counts,
-            (side + 0.3 + 0.085 * longest, side + 0.05 * longest),
+            (side + 0.3 + 0.075 * longest, side + 0.05 * longest),
         )
     else:
-        side = 0.108 * min(len(classes), plots.MOST_CLASSES)
-        draw, size = plots.many_confusions, (max(side, 2) + 3.2, max(side, 2) + 1.2)
+        draw, size = plots.many_confusions, (7.5, 1.3 + 0.135 * min(len(classes), plots.MOST_CLASSES))
         caption = "Errors only. Classes that are taken for each other stand side by side."
         if len(classes) > plots.MOST_CLASSES:
-            caption += f" These are the {plots.MOST_CLASSES} most confused of {len(classes):,}."
+            caption += (
+                f" Of {len(classes):,} classes, these {plots.MOST_CLASSES} have the commonest confusions."
+            )
     title = f"Confusions of {flagged(entry)}: {board.title}"
     yield Figure(name, title, partial(draw, matrix=matrix, classes=classes), caption, size)
 
@@ -48,7 +52,8 @@ def confusion(board: Leaderboard, entry: Entry) -> Iterator[Block]:
     ).sort("Rows", descending=True, maintain_order=True)
     if len(classes) > 2 and len(pairs):
         title = f"The most frequent confusions of {entry.name}: {board.title}"
-        yield Table(name, title, pairs, counts, digits=1, shown=12, folded=len(classes) <= plots.FEW_CLASSES)
+        folded = len(classes) <= plots.FEW_CLASSES
+        yield Table(name, title, pairs, counts, {"Rows": COUNT}, digits=1, shown=12, folded=folded)
 
 
 def classes(board: Leaderboard, featured: Entry) -> Iterator[Table]:
@@ -79,7 +84,7 @@ def top_features(board: Leaderboard) -> Iterator[Table]:
             f"{stem(board)}-top-features-{entry.name}",
             f"The top features of {entry.name}: {board.title}",
             table_of(
-                {"Class": label, "Features": " · ".join(plots.clipped(name, 40) for name, _ in features[:12])}
+                {"Class": label, "Features": [clipped(name, 40) for name, _ in features[:12]]}
                 for label, features in entry.runs[0].card.top_features.items()
             ),
             "Strongest first, from the first run. A name or boilerplate here suggests a shortcut.",
@@ -89,8 +94,19 @@ def top_features(board: Leaderboard) -> Iterator[Table]:
 
 
 def _quoted(rows: pl.DataFrame, answer: str) -> pl.DataFrame:
-    texts = pl.Series("Text", [plots.clipped(text, LONGEST_QUOTE) for text in rows["text"]], pl.String)
+    texts = pl.Series("Text", [clipped(text, LONGEST_QUOTE) for text in rows["text"]], pl.String)
     return rows.select(texts, Label="label", **{answer: "predicted"}, Confidence="confidence", Place="place")
+
+
+def _typical(errors: pl.DataFrame, most: int) -> pl.DataFrame:
+    """The surest errors of the commonest confusions, dealt out in turn so that each has about two."""
+    pair = ["label", "predicted"]
+    errors = errors.with_columns(rows=pl.len().over(pair), turn=pl.int_range(pl.len()).over(pair))
+    errors = errors.sort(-pl.col("rows").cast(pl.Int64), *pair, "turn").with_columns(
+        rank=pl.struct(pair).rle_id()
+    )
+    is_rare = pl.col("rank") >= max((most + 1) // 2, min(most, _LEAST_CONFUSIONS))
+    return errors.sort(is_rare, "turn", "rank").head(most).sort("rank", "turn")
 
 
 def examples(board: Leaderboard, entry: Entry, most: int) -> Iterator[Block]:
@@ -100,9 +116,10 @@ def examples(board: Leaderboard, entry: Entry, most: int) -> Iterator[Block]:
     if len(errors):
         yield Table(
             f"{stem(board)}-errors",
-            f"The most confident errors of {entry.name}: {board.title}",
-            _quoted(errors.head(most), "Predicted"),
-            f"Of {counted(len(errors), 'test row')} that its runs' mean probabilities get wrong.",
+            f"Examples of the commonest errors of {entry.name}: {board.title}",
+            _quoted(_typical(errors, most), "Predicted"),
+            f"Of {counted(len(errors), 'test row')} that its runs' mean probabilities get wrong, these "
+            "are the most confident errors in each of the commonest confusions.",
             quotes=True,
             folded=board.transfer,
         )
@@ -120,24 +137,3 @@ def examples(board: Leaderboard, entry: Entry, most: int) -> Iterator[Block]:
         yield Note(f"No held-out row's label is confidently contradicted by {series(judges)}.")
     elif not board.transfer:
         yield Note("No labels are questioned, since no model that beats the majority class can judge them.")
-
-
-def shortfalls(board: Leaderboard) -> Iterator[Note]:
-    """Where a model had less to go on than its figure suggests. Counts are those of its first run."""
-    cut, unparsed, once = [], [], []
-    for entry in board.ranked:
-        run = entry.runs[0]
-        if (trained := run.card.notes.get("truncated", 0)) or run.truncated:
-            tested = f"{run.truncated:,} of {len(run.test.truth):,}"
-            cut.append(f"{entry.name} ({trained:,} in training, {tested} in the test set)")
-        if failed := run.card.notes.get("failed_parses"):
-            unparsed.append(f"{entry.name} ({failed:,})")
-        if run.card.seeded and len({run.files.seed for run in entry.runs}) == 1:
-            once.append(entry.name)
-    for opening, names in (
-        ("Texts longer than the model reads were cut short for", cut),
-        ("Some training texts could not be parsed for", unparsed),
-        ("One seed cannot show the luck of training, so the intervals leave it out for", once),
-    ):
-        if names:
-            yield Note(f"{opening} {series(names, 50)}.", "warning")

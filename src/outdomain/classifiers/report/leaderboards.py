@@ -10,16 +10,17 @@ from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.report import plots
 from outdomain.classifiers.report.phrases import flagged, flags, stem
-from outdomain.classifiers.report.verdicts import titled
+from outdomain.classifiers.report.splits import titled
 from outdomain.report.parts import P_VALUE, Block, Figure, Section, Table, percent, table_of
 from outdomain.stats.intervals import ALPHA
-from outdomain.stats.metrics import METRICS, metrics_for
+from outdomain.stats.metrics import METRICS, Metric
 
+_MOST_ACROSS = 5
 _MARKS = {
-    "*": "The leader, or within noise of it.",
-    "†": "A run collapsed to one answer.",
+    "*": "The best, or too close to it to tell.",
+    "†": "A run gave nearly every row one answer.",
     "‡": "Some runs are missing.",
-    "±": "The standard deviation over seeds and folds.",
+    "±": "How much its runs vary (the standard deviation).",
 }
 
 
@@ -52,6 +53,10 @@ def leaderboard(board: Leaderboard) -> Iterator[Block]:
     yield _all_figures(board)
 
 
+def _overall(board: Leaderboard) -> list[Metric]:
+    return [metric for metric in board.metrics if not METRICS[metric].of_positive]
+
+
 def _standing(board: Leaderboard, entry: Entry) -> dict[str, object]:
     p = board.ranking.p_values.get(entry.name)
     low, high = entry.figures[board.metric].interval()
@@ -60,7 +65,7 @@ def _standing(board: Leaderboard, entry: Entry) -> dict[str, object]:
         standing.append("not shown to beat majority")
     elif entry.name in board.no_better_than_guessing:
         standing.append("not shown to beat guessing")
-    others = [metric for metric in metrics_for(has_positive=False) if metric != board.metric]
+    others = [metric for metric in _overall(board) if metric != board.metric]
     return {
         "Model": entry.name,
         METRICS[board.metric].heading: percent(entry.figures[board.metric].value),
@@ -107,7 +112,7 @@ def _with_and_without_leaks(board: Leaderboard) -> Table:
     rows = []
     for entry in board.ranked:
         row: dict[str, object] = {"Model": flagged(entry)}
-        for metric in dict.fromkeys([board.metric, *metrics_for(has_positive=False)]):
+        for metric in dict.fromkeys([board.metric, *_overall(board)]):
             name, clean = METRICS[metric].heading, entry.without_leaks.get(metric)
             row |= {
                 name: percent(entry.with_leaks[metric].value),
@@ -169,7 +174,7 @@ def cost(board: Leaderboard) -> Iterator[Block]:
     yield Figure(
         name,
         title,
-        partial(plots.costs, names=[plots.label_of(e) for e in entries], figures=figures, spent=spent),
+        partial(plots.costs, names=plots.labels_of(entries), figures=figures, spent=spent),
         f"Blue marks a model that costs less than every better one. {caveat}",
         (7.5, 0.9 + 0.25 * len(entries)),
     )
@@ -188,21 +193,20 @@ def _cell(board: Leaderboard, model: str) -> str | None:
 
 
 def grid(boards: list[Leaderboard]) -> Table:
-    """Models by leaderboards."""
+    """Models by leaderboards, or the other way round if that is the narrower."""
     models = list(dict.fromkeys(model for board in boards for model in board.expected))
     names = {board: METRICS[board.metric].name for board in boards if board.entries}
     mixed = len(set(names.values())) > 1
     name = "figure" if mixed else next(iter(names.values()), "accuracy")
-    cells = {
-        board.title + (f" ({names[board]})" if mixed and board in names else ""): [
-            _cell(board, model) for model in models
-        ]
-        for board in boards
-    }
-    used = "".join(filter(None, (cell for column in cells.values() for cell in column)))
+    titles = [board.title + (f" ({names[board]})" if mixed and board in names else "") for board in boards]
+    cells = [[_cell(board, model) for model in models] for board in boards]
+    used = "".join(filter(None, (cell for column in cells for cell in column)))
     marks = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used]
     key = " ".join([f"Mean test {name}, in per cent.", *marks])
-    rows = pl.DataFrame({"Model:" if "Model" in cells else "Model": models, **cells})
+    corner, down, across = "Model", models, titles
+    if len(boards) > max(len(models), _MOST_ACROSS):
+        corner, down, across, cells = "Task", titles, models, [*map(list, zip(*cells, strict=True))]
+    rows = pl.DataFrame({corner + ":" * (corner in across): down, **dict(zip(across, cells, strict=True))})
     return Table("results", f"The {name} of each model on each task", rows.cast(pl.String), key)
 
 

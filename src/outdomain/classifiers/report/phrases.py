@@ -1,5 +1,7 @@
 """Figures and metrics, as sentences give them."""
 
+from math import ceil, floor
+
 from outdomain.classifiers.evaluation.cheap import Bounded
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.stats.intervals import Estimate
@@ -30,9 +32,20 @@ def between(low: float, high: float) -> str:
     return f"{100 * low:z.1f} to {100 * high:z.1f}"
 
 
+def rough(low: float, high: float) -> str:
+    """In whole per cent, rounded outwards."""
+    return f"{floor(round(100 * low, 6))} to {ceil(round(100 * high, 6))}%"
+
+
 def interval(figure: Estimate | Bounded) -> str:
     bounds = figure.interval() if isinstance(figure, Estimate) else (figure.low, figure.high)
     return f"95% interval {between(*bounds)}"
+
+
+def bounded(figure: Estimate) -> dict[str, float]:
+    """In per cent, as a table's cell."""
+    low, high = figure.interval()
+    return {"value": 100 * figure.value, "low": 100 * low, "high": 100 * high}
 
 
 def scored(share: float, metric: Metric) -> str:

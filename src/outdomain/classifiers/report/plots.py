@@ -15,21 +15,18 @@ from scipy.spatial.distance import squareform
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.evaluation.optimism import Optimism
 from outdomain.classifiers.report.phrases import flagged
+from outdomain.report.labels import shortened
 from outdomain.report.parts import BLUE, GREEN, GREY, ORANGE
 from outdomain.stats.metrics import METRICS
 
-FEW_CLASSES, MOST_CLASSES = 12, 80
+FEW_CLASSES, MOST_CLASSES, LONGEST_NAME = 12, 40, 32  # as much as a sheet of paper holds
 _AXIS = "%, with its 95% interval"
 
 
-def clipped(text: str, most: int) -> str:
-    text = " ".join(text[: 4 * most].split())
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def label_of(entry: Entry) -> str:
-    """A model's name for an axis. A long name is cut short, but never its flags."""
-    return clipped(entry.name, 28) + flagged(entry).removeprefix(entry.name)
+def labels_of(entries: Sequence[Entry]) -> list[str]:
+    """Models' names for an axis. A long name is cut short, but never its flags."""
+    names = shortened((entry.name for entry in entries), 28)
+    return [name + flagged(e).removeprefix(e.name) for name, e in zip(names, entries, strict=True)]
 
 
 def _ranges(axes: Axes, rows: Mapping[float, tuple[float, float, float]], colour: str, label: str) -> None:
@@ -81,9 +78,7 @@ def intervals(canvas: Canvas, board: Leaderboard) -> None:
     axes.axvline(
         100 * board.baseline.value, color="black", linewidth=0.8, linestyle=":", label="Majority class"
     )
-    finish_rows(
-        canvas, axes, [label_of(entry) for entry in entries], f"{METRICS[board.metric].heading}, {_AXIS}"
-    )
+    finish_rows(canvas, axes, labels_of(entries), f"{METRICS[board.metric].heading}, {_AXIS}")
 
 
 def optimism(canvas: Canvas, found: Mapping[str, Optimism]) -> None:
@@ -133,7 +128,7 @@ def errors_of(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 def few_confusions(canvas: Canvas, matrix: sparse.csr_array, classes: Sequence[str]) -> None:
     matrix = matrix.toarray()
-    axes, names = canvas.subplots(), [clipped(name, 24) for name in classes]
+    axes, names = canvas.subplots(), shortened(classes, LONGEST_NAME)
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.1, edgecolors="white", linewidth=1)
     for row, column in np.argwhere(matrix > 0):
@@ -155,7 +150,8 @@ def many_confusions(canvas: Canvas, matrix: sparse.csr_array, classes: Sequence[
     per_row, (truth, predicted, rows) = 100 / np.maximum(matrix.sum(axis=1), 1e-9), errors_of(matrix)
     recall = matrix.diagonal() * per_row
     errors = sparse.csr_array((rows * per_row[truth], (truth, predicted)), matrix.shape)
-    kept = np.argsort(-(errors.sum(axis=0) + errors.sum(axis=1)), kind="stable")[:MOST_CLASSES]
+    pairs = np.column_stack([truth, predicted])[np.argsort(-rows, kind="stable")]
+    kept = np.array([*dict.fromkeys([*pairs.ravel(), *range(len(classes))])][:MOST_CLASSES])
     mutual = (errors + errors.T)[kept][:, kept].toarray()
     order = kept[leaves_list(linkage(squareform(1 / (1 + mutual), checks=False), "average"))]
     shares, places = errors[order][:, order].toarray(), np.arange(len(order))
@@ -168,9 +164,10 @@ def many_confusions(canvas: Canvas, matrix: sparse.csr_array, classes: Sequence[
     axes.plot(places[[0, -1]], places[[0, -1]], color=GREY, linewidth=0.5)
     for lines in (axes.hlines, axes.vlines):
         lines(places[::5] - 0.5, -0.5, len(order) - 0.5, color="#e3e6ea", linewidth=0.5)
-    names = [f"{clipped(classes[c], 40)}  ({recall[c]:.0f}%) {n:02}" for n, c in enumerate(order, 1)]
-    axes.set_yticks(places, names, fontsize=7)
-    axes.set_xticks(places, [f"{place + 1:02}" for place in places], fontsize=6.5, rotation=90)
+    names = shortened([classes[number] for number in order], LONGEST_NAME)
+    names = [f"{names[at]} ({recall[order[at]]:.0f}%) {at + 1:02}" for at in places]
+    axes.set_yticks(places, names, fontsize=8)
+    axes.set_xticks(places, [f"{place + 1:02}" for place in places], fontsize=7.5, rotation=90)
     axes.set(xlabel="Predicted class, by its number", ylabel="True class, its recall and its number")
     axes.tick_params(length=0)
     canvas.colorbar(

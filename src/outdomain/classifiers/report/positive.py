@@ -9,7 +9,8 @@ from matplotlib.figure import Figure as Canvas
 
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.report import plots
-from outdomain.classifiers.report.phrases import between, flagged, stem
+from outdomain.classifiers.report.phrases import bounded, flagged, stem
+from outdomain.report.labels import clipped
 from outdomain.report.parts import BLUE, GREEN, GREY, ORANGE, RED, Block, Figure, Table, table_of
 from outdomain.stats.intervals import is_pooled
 from outdomain.stats.metrics import METRICS, Outcomes, joined
@@ -38,10 +39,10 @@ def curve(runs: list[Outcomes]) -> np.ndarray:
 
 def _draw(canvas: Canvas, entries: list[Entry], share: float) -> None:
     axes = canvas.subplots()
-    for entry, colour in zip(entries, _COLOURS, strict=False):
+    for entry, name, colour in zip(entries, plots.labels_of(entries), _COLOURS, strict=False):
         first = entry is entries[0]
         style: dict[str, Any] = {"color": colour, "zorder": 3 + first, "clip_on": False}
-        label = f"{plots.label_of(entry)}, {100 * entry.figures['average_precision'].value:.1f}"
+        label = f"{name}, {100 * entry.figures['average_precision'].value:.1f}"
         axes.plot(
             100 * _RECALLS, 100 * curve(entry.scored), linewidth=2 if first else 1, label=label, **style
         )
@@ -54,7 +55,7 @@ def _draw(canvas: Canvas, entries: list[Entry], share: float) -> None:
 
 
 def section(board: Leaderboard, featured: Entry) -> Iterator[Block]:
-    name, positive = stem(board), plots.clipped(str(board.objective.positive), 60)
+    name, positive = stem(board), clipped(str(board.objective.positive), 60)
     entries = [featured, *(e for e in board.ranked if e is not featured and not e.is_baseline)]
     share = float(np.mean([np.mean(run.truth == run.positive) for run in featured.scored]))
     yield Figure(
@@ -68,11 +69,11 @@ def section(board: Leaderboard, featured: Entry) -> Iterator[Block]:
     rows = [
         {"Model": flagged(entry)}
         | {
-            METRICS[metric].heading: f"{100 * found.value:.1f} ({between(*found.interval())})"
+            METRICS[metric].heading: bounded(found)
             for metric, found in entry.figures.items()
             if METRICS[metric].of_positive
         }
         for entry in board.ranked
     ]
     title = f"Figures for {positive!r}: {board.title}"
-    yield Table(f"{name}-positive", title, table_of(rows), "In per cent, with 95% intervals.")
+    yield Table(f"{name}-positive", title, table_of(rows), "In per cent, with 95% intervals.", digits=1)

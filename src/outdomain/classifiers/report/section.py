@@ -1,32 +1,45 @@
 """The classification study's sections of the report."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from outdomain.classifiers.evaluation.choice import Choice, recommendations
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard
 from outdomain.classifiers.evaluation.runs import TaskResults
 from outdomain.classifiers.report import ageing, audits, diagnostics, leaderboards, positive, sources
-from outdomain.classifiers.report.verdicts import titled, verdicts
+from outdomain.classifiers.report.verdicts import judged
 from outdomain.report.parts import Block, Note, Section
 from outdomain.report.settings import Report
 
 
-def sections(
-    tasks: list[TaskResults], boards: list[Leaderboard], settings: Report, folder: Path
-) -> list[Section]:
+def verdicts(boards: list[Leaderboard]) -> list[Section]:
+    """Each task's verdict and findings, with no table or figure."""
+    return _tasks(boards, recommendations(boards), None)
+
+
+def sections(tasks: list[TaskResults], boards: list[Leaderboard], settings: Report) -> list[Section]:
     """A run whose predictions are absent, or a task whose files are, is marked as missing."""
     choices = recommendations(boards)
     found = [leaderboards.overview(boards, choices)] if boards else []
-    found += [_board(board, choices.get(board.trained.name), settings, folder) for board in boards]
+    found += _tasks(boards, choices, settings)
     return found + ([audits.section(tasks, settings.examples)] if tasks else [])
 
 
-def _board(board: Leaderboard, choice: Choice | None, settings: Report, folder: Path) -> Section:
-    title = titled(board)
-    notes = verdicts(board, choice, folder)
-    if not board.entries:
-        return Section(title, verdicts=notes)
+def _tasks(
+    boards: list[Leaderboard], choices: Mapping[str, Choice | None], settings: Report | None
+) -> list[Section]:
+    """A section for each task, which ends with one for each other task that its models are tested on."""
+
+    def section(board: Leaderboard) -> Section:
+        choice = choices.get(board.trained.name)
+        onward = [b for b in boards if b.transfer and b.trained is board.trained and not board.transfer]
+        blocks = _blocks(board, choice, settings) if settings and board.entries else []
+        return replace(judged(board, choice, onward), blocks=[*blocks, *map(section, onward)])
+
+    return [section(board) for board in boards if not board.transfer]
+
+
+def _blocks(board: Leaderboard, choice: Choice | None, settings: Report) -> list[Block]:
     featured = board.entries.get(choice.entry.name if choice else "", board.ranked[0])
     why = "the recommended model" if choice and choice.entry.name == featured.name else "the leader"
     closer: list[Block] = [
@@ -48,5 +61,7 @@ def _board(board: Leaderboard, choice: Choice | None, settings: Report, folder: 
             "What the models go by": [*diagnostics.top_features(board)],
             "Cost": [*leaderboards.cost(board)],
         }
-    blocks = [*leaderboards.leaderboard(board), *diagnostics.shortfalls(board)]
-    return Section(title, blocks + [Section(name, part) for name, part in parts.items() if part], notes)
+    if board.transfer:  # it is a part already
+        return [*leaderboards.leaderboard(board), *(block for part in parts.values() for block in part)]
+    parts = {"Leaderboard": [*leaderboards.leaderboard(board)], **parts}
+    return [Section(name, part) for name, part in parts.items() if part]

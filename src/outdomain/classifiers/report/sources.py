@@ -10,14 +10,10 @@ from matplotlib.figure import Figure as Canvas
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.evaluation.probe import LABELLED, LEAST_TESTED, Probe
-from outdomain.classifiers.evaluation.sources import (
-    Spread,
-    by_source,
-    fails_to_carry_over,
-    spread,
-)
+from outdomain.classifiers.evaluation.sources import Spread, by_source, spread
 from outdomain.classifiers.report import plots
 from outdomain.classifiers.report.phrases import between, flagged, interval, scored, stem
+from outdomain.report.labels import clipped, shortened
 from outdomain.report.parts import BLUE, GREY, ORANGE, Block, Figure, Note, Table, percent, table_of
 from outdomain.stats.metrics import METRICS
 from outdomain.wording import counted, series
@@ -26,16 +22,6 @@ CHEAP = "a cheap model (TF-IDF with a linear SVM)"
 _SMALL_LOSS = 0.01
 _MOSTLY = 2 / 3
 _MOST_DRAWN = 40
-
-
-def failure(board: Leaderboard, choice: Choice) -> Iterator[Note]:
-    if fails_to_carry_over(board, choice):
-        yield Note(
-            "The models do not carry over to unseen sources. There the best has "
-            f"{scored(choice.expected.value, board.metric)}, and a guess that ignores the text has "
-            f"{board.chance(choice.entry):.1%}. Label rows of a new source before you use a model on it.",
-            "warning",
-        )
 
 
 def next_source(board: Leaderboard, choice: Choice) -> Iterator[Note]:
@@ -48,15 +34,19 @@ def next_source(board: Leaderboard, choice: Choice) -> Iterator[Note]:
         ):
             ranges += f" ({between(*plain)}% accuracy)"
         yield Note(
-            f"On one new source, expect {ranges}: a 90% range, from {found.unseen:,} held-out sources{large}."
+            f"On one new source, expect {ranges}: a 90% range, from {found.unseen:,} held-out "
+            f"sources{large}.",
+            label="Sources",
         )
     elif not board.seen_groups:
-        yield Note(f"A range for one new source takes two held-out sources of {found.large}.")
+        yield Note(
+            f"A range for one new source takes two held-out sources of {found.large}.", label="Sources"
+        )
     if len(found.sources) > 1:
         name, worst, _ = found.sources.row(0)
         middle, best = np.quantile(found.sources["value"].to_numpy(), [0.5, 1])
         yield Note(
-            f"The worst source is {plots.clipped(name, 60)!r}, with {worst:.1%}. The median is {middle:.1%}, "
+            f"The worst source is {clipped(name, 60)!r}, with {worst:.1%}. The median is {middle:.1%}, "
             f"and the best {best:.1%}.",
             quotes=True,
         )
@@ -99,10 +89,9 @@ def _draw(canvas: Canvas, found: Spread, mean: float | None) -> None:
     size = 5.5 if count <= _MOST_DRAWN else 2
     axes.plot(values[1:], range(1, count), "o", color=BLUE, markersize=size, clip_on=False)
     axes.plot(values[0], 0, "o", color=ORANGE, markersize=5.5, label="Worst", clip_on=False)
-    names = [f"{plots.clipped(name, 36)} ({rows:,})" for name, _, rows in found.sources.iter_rows()]
-    plots.finish_rows(
-        canvas, axes, names if count <= _MOST_DRAWN else [], f"{METRICS[found.metric].heading}, %"
-    )
+    names = shortened(found.sources["group"] if count <= _MOST_DRAWN else [], 36)
+    names = [f"{name} ({rows:,})" for name, rows in zip(names, found.sources["n"], strict=False)]
+    plots.finish_rows(canvas, axes, names, f"{METRICS[found.metric].heading}, %")
     if count > _MOST_DRAWN:
         axes.set(ylim=(1.02 * count, -0.02 * count), ylabel=f"{count:,} sources, worst first")
     else:
@@ -140,7 +129,7 @@ def section(board: Leaderboard, featured: Entry, bias: float) -> Iterator[Block]
         f"{heading} of each model on each source: {board.title}",
         table.select(pl.col("group").alias("Source"), "Rows", *seen, **{m: f"={m}" for m in models}),
         f"In per cent, as means over seeds, with {featured.name}'s worst first and sources that are "
-        "too small last. groups.parquet has every metric.",
+        "too small last. `groups.parquet` has every metric.",
         quotes=True,
         shaded=models,
         digits=1,
