@@ -177,7 +177,11 @@ def test_places_count_the_lines_inside_cells_across_blocks(save, monkeypatch):
         ('{"text": "a", "label": "b"}\n{"text": oops}\n', "data.jsonl", "line 2 is not valid JSON"),
         ('[{"text": "a", "label": "b"},\n', "data.json", "ends too early"),
         ("[" * 100_000, "data.json", "nested too deeply"),
-        ('{"text": "a", "label": ["b", "c"]}', "data.jsonl", "record 1 has several labels.*Multi-label"),
+        (
+            '{"text": "a", "label": ["b", "c"]}',
+            "data.jsonl",
+            "record 1 has several labels.*multi_label: true",
+        ),
         ("text,label\n" + "".join(f"a,T{n}\n" for n in range(30)), "data.csv", "'label' .* looks like ids"),
         (CLEAN, "data.xlsx", "not a workbook"),
         (CLEAN, "data.parquet", "not a parquet file"),

@@ -59,8 +59,8 @@ def _has_labels(test: object, corpus: Corpus) -> bool:
     """A competition's test file has none."""
     if not isinstance(test, Path) or not is_table(test):
         return True
-    table = read_table(test, corpus, [corpus.text, corpus.label])
-    return table.has(corpus.label) and any(table.column(corpus.label))
+    table = read_table(test, corpus, [corpus.text, *corpus.label_columns])
+    return any(table.has(name) and any(table.column(name)) for name in corpus.label_columns)
 
 
 def _relative(path: object, folder: Path) -> str:

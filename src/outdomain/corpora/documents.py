@@ -11,12 +11,12 @@ from outdomain import runtime
 from outdomain.corpora import pages
 from outdomain.corpora.findings import CorpusFindings
 from outdomain.corpora.folders import File, list_files, tables_beside
+from outdomain.corpora.label_forms import blank_means_none
+from outdomain.corpora.label_sets import classes_of, flat
 from outdomain.corpora.labels import (
     SPREADSHEET_ERRORS,
-    check_count,
-    check_labels,
     count_values,
-    merge_spellings,
+    read_labels,
     single_class,
     totals_row,
 )
@@ -37,6 +37,7 @@ def _usable(frame: pl.DataFrame, classes: list[str], findings: CorpusFindings) -
     """The rows that have a text and a label. A class that has none is not lost in silence."""
     error = pl.col("text", "label").is_in(SPREADSHEET_ERRORS)
     lost = frame["label"].filter(frame["text"].is_in(["", *SPREADSHEET_ERRORS])).drop_nulls()
+    lost = lost.clear() if findings.multi_label else lost  # a cell is then no class
     frame = drop(frame, findings, pl.col("text") == "", "empty text")
     frame = drop(frame, findings, pl.col("label").is_null(), "unlabelled")
     frame = drop(frame, findings, pl.any_horizontal(error), "spreadsheet error")
@@ -72,7 +73,7 @@ def _other_columns(corpus: Corpus, files: list[File]) -> Proposal | None:
     """What the first labelled table seems to hold. A fault in it is for the real reading to report."""
     for file in (file for file in files if file.label is None and not file.whole):
         with suppress(OutdomainError):
-            return propose(file.path, corpus, corpus.text, corpus.label)
+            return propose(file.path, corpus, corpus.text, corpus.label_columns[0])
     return None
 
 
@@ -80,6 +81,7 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     """A corpus's documents, in the schema `DOCUMENTS`, and what was found on the way."""
     data, findings = corpus.data, CorpusFindings()
     findings.given_text, findings.given_trees = corpus.text, corpus.trees
+    findings.multi_label = corpus.label_separator
     parts = (
         {"train": data.train, "dev": data.dev, "test": data.test} if isinstance(data, Parts) else {None: data}
     )
@@ -109,21 +111,20 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     frame = pl.concat([ROWS.to_frame(), *frames]).with_columns(
         map(_blank_as_null, ("label", "group", "tree"))
     )
+    if corpus.multi_label and isinstance(corpus.label, str) and blank_means_none(frame["label"]):
+        frame = frame.with_columns(pl.col("label").fill_null("[]"))
     frame = _usable(frame, reader.classes, findings)
     for part, source in parts.items():
         if source and not frame["part"].eq_missing(part).any():
             why = " ".join(findings.lines()) or "There is nothing below the header."
             raise OutdomainError(f"{names}: {part or 'the data'} has no row with a text and a label. {why}")
 
-    column = f"Column '{corpus.label}' of {names}" if reader.from_column else names
+    column = f"Column {listed(corpus.label_columns)} of {names}" if reader.from_column else names
     if not reader.from_column and len(files) >= 20 and not whole and frame.height < 2 * len(files):
         raise OutdomainError(
             f"{names} has a text in each file, but no classes. Make a subfolder for each class."
         )
-    check_count(frame["label"], column)
-    trusted = frame["label"].filter(frame["part"].ne_missing("test"))
-    labels, findings.merged = merge_spellings(frame["label"], trusted)
-    check_labels(labels, frame["place"], findings)
+    labels = read_labels(frame, corpus, column, findings)
     paged = pl.col("page").is_not_null()
     frame = frame.with_columns(
         label=labels,
@@ -135,7 +136,7 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     findings.settings = Reading.model_validate(corpus.model_dump(include=set(Reading.model_fields)))
     findings.rows, findings.pages, findings.masked = frame.height, as_pages, as_pages or corpus.mask
     findings.characters = int(frame["text"].str.len_chars().cast(pl.Int64).sum())
-    findings.labels = dict(Counter(count_values(labels)).most_common())
+    findings.labels = dict(Counter(count_values(flat(labels))).most_common())
     if findings.masked:
         frame = frame.with_columns(mask(pl.col("text")), mask(pl.col("tree")))
     if as_pages:
@@ -146,8 +147,8 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
 
 def check_classes(documents: pl.DataFrame, corpus: Corpus, findings: CorpusFindings) -> None:
     """Refuse a corpus that can be read, but not learned from."""
-    if documents["label"].n_unique() == 1:
-        why = [f"{corpus.names}: {single_class(documents['label'][0])}"]
+    if len(classes := classes_of(documents["label"])) == 1:
+        why = [f"{corpus.names}: {single_class(classes[0])}"]
         raise OutdomainError(
             " ".join(why + [line for line in findings.lines() if "single class" not in line])
         )
@@ -157,7 +158,8 @@ def write_documents(corpus: Corpus, path: Path | str) -> CorpusFindings:
     """Write the documents as parquet, with the findings as JSON under the metadata key `reading`."""
     frame, findings = read_corpus(corpus)
     check_classes(frame, corpus, findings)
-    parquet.write(frame, path, DOCUMENTS, {"reading": findings.model_dump_json()})
+    schema = pl.Schema(DOCUMENTS | {"label": frame["label"].dtype})
+    parquet.write(frame, path, schema, {"reading": findings.model_dump_json()})
     for line in findings.lines():
         runtime.tell(line)
     return findings

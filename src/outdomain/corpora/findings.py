@@ -21,6 +21,7 @@ class CorpusFindings(Findings):
     rows: int = 0  # usable ones, before any de-duplication
     characters: int = 0  # in those rows' texts
     labels: dict[str, int] = Field(default_factory=dict)  # each class's rows, the largest first
+    multi_label: str | None = None  # what joins a row's labels, if it may have several
     merged: dict[str, list[str]] = Field(default_factory=dict)  # a label -> its other spellings
     flags: list[str] = Field(default_factory=list)  # what the user should check
 

@@ -1,20 +1,23 @@
 """Labels: merging the spellings of one, and catching a column that cannot be a corpus's classes."""
 
+import json
 import re
 from collections import Counter
 
 import polars as pl
 
 from outdomain.corpora.findings import CorpusFindings
+from outdomain.corpora.label_forms import Form, label_sets, recognise
+from outdomain.corpora.label_sets import flat, renamed
+from outdomain.corpora.settings import Corpus
 from outdomain.errors import OutdomainError
 from outdomain.files import shown
 from outdomain.tables.findings import listed
 from outdomain.tables.text import fold
 
 MOST_CLASSES = 2_000
-_LIST = re.compile(r"""\[\s*(["'].*["']|-?\d+)\s*,.*\]""", re.DOTALL)
 _WHOLE = re.compile(r"-?\d+(\.0)?")
-_JOINED = re.compile(r"\s*[,;|+&/\n]\s*")
+_JOINED = re.compile(r"\s*[,;|#+&/\n]\s*")
 SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!")
 
 
@@ -75,23 +78,45 @@ def single_class(label: str) -> str:
     return f"there is a single class, {listed([label])}. Check `label`, or add rows of another class."
 
 
-def check_labels(labels: pl.Series, places: pl.Series, findings: CorpusFindings) -> None:
-    """Refuse lists of labels, and flag what may be a slip."""
+def _several(cells: pl.Series, places: pl.Series, form: Form) -> OutdomainError:
+    row = label_sets(cells, form, places.__getitem__).list.len().arg_max() or 0
+    return OutdomainError(
+        f"{places[row]} has several labels, {listed([cells[row]])}. Set `multi_label: {json.dumps(form)}` to "
+        "learn each of them, or `multi_label: false` to take each different cell as one class."
+    )
+
+
+def read_labels(frame: pl.DataFrame, corpus: Corpus, column: str, findings: CorpusFindings) -> pl.Series:
+    """The rows' labels, from their cells. `column` names these in a message."""
+    labels, places = frame["label"], frame["place"]
+    if findings.multi_label:
+        labels = label_sets(labels, corpus.multi_label or True, places.__getitem__)
+        if not (labels.list.len() > 1).any() and isinstance(form := recognise(frame["label"]), str):
+            raise _several(frame["label"], places, form)
+        for (part,), own in frame.with_columns(label=labels).group_by("part", maintain_order=True):
+            if flat(own["label"]).is_empty():
+                raise OutdomainError(f"{column} has no label in any {part or 'of its'} rows. Check `label`.")
+    elif corpus.multi_label is None and (form := recognise(labels)):
+        raise _several(labels, places, form)
+    every = flat(labels)
+    check_count(every, column)
+    spelt, findings.merged = merge_spellings(every, flat(labels.filter(frame["part"].ne_missing("test"))))
+    _flag_slips(spelt, findings, may_be_joined=corpus.multi_label is not False)
+    respelt = pl.DataFrame({"old": every, "new": spelt}).filter(pl.col("old") != pl.col("new")).unique()
+    return renamed(labels, dict(respelt.rows())) if len(respelt) else labels
+
+
+def _flag_slips(labels: pl.Series, findings: CorpusFindings, may_be_joined: bool) -> None:
     counts = Counter(count_values(labels))
-    if lists := [label for label in counts if _LIST.fullmatch(label)]:
-        raise OutdomainError(
-            f"{places.filter(labels == lists[0])[0]} has several labels, {listed(lists[:1])}. "
-            "Multi-label data is not supported: keep one label a row, or make a task for each label."
-        )
     if len(counts) == 1:
         findings.flags.append(single_class(labels[0]))
     folded = {fold(label) for label in counts}
     parts = {label: _JOINED.split(fold(label)) for label in counts}
-    uses = Counter(name for label, names in parts.items() if re.search("[,;|]", label) for name in names)
+    uses = Counter(name for label, names in parts.items() if re.search("[,;|#]", label) for name in names)
     known = folded | {name for name, count in uses.items() if count > 1}
     joined = [label for label, names in parts.items() if len(names) > 1 and not known.isdisjoint(names)]
     doubts = {
-        "seem to be multi-label cells, and each was taken as a class of its own": joined,
+        "seem to be multi-label cells, and each was taken as a class of its own": joined * may_be_joined,
         "differ only in punctuation or in how a number is written, and were kept apart": _alike(counts),
     }
     if len(labels) >= 20:

@@ -7,6 +7,7 @@ import polars as pl
 from outdomain.corpora import pages
 from outdomain.corpora.findings import CorpusFindings
 from outdomain.corpora.folders import HTML_SUFFIXES, File
+from outdomain.corpora.label_forms import cells_of
 from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import GROUP, Classes, Corpus
 from outdomain.errors import OutdomainError
@@ -36,18 +37,20 @@ class RowReader:
 
     def table(self, file: File) -> pl.DataFrame:
         corpus, plain = self.corpus, file.label is not None and not is_table(file.path)
-        chosen = {"label": None if file.label else corpus.label, "group": corpus.group}
+        label, *more_labels = corpus.label_columns
+        chosen = {"label": None if file.label else label, "group": corpus.group}
         chosen |= {"trees": corpus.trees, "time": self.time}
         scan = Scan(
             file.name, corpus, [corpus.text, *(name for name in chosen.values() if name)], self.findings
         )
         if file.label and not plain:
-            scan.expect = [*scan.expect, corpus.label]
+            scan.expect = [*scan.expect, label]
+        scan.expect = [*scan.expect, *more_labels]
         frames = batches(file.path, scan, read_lines if plain else None)
         table = collect(frames, scan, self.allowance, [*scan.expect, GROUP])
         # Tables in a folder are a class each, unless they hold their own labels.
-        if file.label and not plain and not isinstance(self._data(file), Classes) and table.has(corpus.label):
-            chosen["label"] = corpus.label
+        if file.label and not plain and not isinstance(self._data(file), Classes) and table.has(label):
+            chosen["label"] = label
         self.from_column |= bool(chosen["label"])
         if file.label and not chosen["label"]:
             self.classes.append(file.label)
@@ -56,13 +59,16 @@ class RowReader:
         columns = {key: table.series(name, key) for key, name in chosen.items() if name}
         if "label" in columns and columns["label"].name == table.series(corpus.text).name:
             raise OutdomainError(f"{file.name}: `text` and `label` name the same column. Change one.")
+        if "label" in columns and more_labels:
+            marks = [table.series(name, "label") for name in corpus.label_columns]
+            columns["label"] = cells_of(marks, lambda row: scan.place(table.lines[row]))
         if corpus.group is None and not plain:
             taken = {table.series(corpus.text).name, *(column.name for column in columns.values())}
             if set(match_column(GROUP, table.columns)) - taken:
                 columns["group"] = table.series(GROUP, "group")
         if "group" in columns:
             self.findings.group_column = self.findings.group_column or columns["group"].name
-        self.has_spare |= len(table.columns) > 1 + len(columns)
+        self.has_spare |= len(table.columns) > 1 + len(columns) + len(more_labels)
         if "time" in columns:
             self.findings.time_column = self.findings.time_column or columns["time"].name
         if not plain and self.findings.has_header is None:

@@ -7,7 +7,7 @@ DOCUMENTS = pl.Schema(
         "id": pl.String(),  # unique in its corpus
         "text_id": pl.String(),  # a hash of the text and its tree: features are stored once for each
         "text": pl.String(),
-        "label": pl.String(),
+        "label": pl.String(),  # in a multi-label task, a list of them: see label_sets.py
         "group": pl.String(),  # null where the corpus has none
         "time": pl.Datetime("us"),  # in UTC; null where the corpus or the row has none
         "part": pl.String(),  # train, dev or test where the data names its parts, else null

@@ -60,8 +60,11 @@ class Corpus(Reading):
     """A file, a folder or a download. It may also name its parts, or a source for each class."""
     text: str = "text"
     """The column of texts, by name or by number from 1."""
-    label: str = "label"
-    """The column of labels."""
+    label: str | Annotated[tuple[str, ...], Field(min_length=2)] = "label"
+    """The column of labels. A list names a column of 0 and 1 for each label of a multi-label task."""
+    multi_label: str | bool | None = None
+    """Lets a row have several labels, or none. Give the separator within a cell, such as `"|"`, or `true` for
+    lists and dictionaries of scores. With `false`, each different cell is one class."""
     group: str | Literal[False] | None = None
     """The column that names each row's source, or `false` for none. By default, it is the column called
     `group`, if there is one."""
@@ -83,6 +86,18 @@ class Corpus(Reading):
             raise ValueError("name one column, or write false for no groups")
         return None if given is None else False if str(given).lower() == "false" else str(given)
 
+    @field_validator("label", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: Any) -> Any:
+        return given[0] if isinstance(given, list | tuple) and len(given) == 1 else given
+
+    @field_validator("multi_label", mode="before")
+    @classmethod
+    def _separator_or_switch(cls, given: Any) -> Any:
+        if given == "" or not isinstance(given, str | bool | None):
+            raise ValueError('give the separator in quotes, such as "|", or write true for lists')
+        return {"true": True, "false": False}.get(str(given).lower(), given)
+
     @field_validator("data")
     @classmethod
     def _folder_of_parts(cls, data: Any) -> Any:
@@ -101,6 +116,17 @@ class Corpus(Reading):
                 "or, if they are classes, as {classes: {name: ...}}."
             )
         return Parts.model_validate(parts)
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        return (self.label,) if isinstance(self.label, str) else self.label
+
+    @property
+    def label_separator(self) -> str | None:
+        """What joins a row's labels in the results, if it may have several."""
+        if isinstance(self.multi_label, str):
+            return self.multi_label
+        return "|" if self.multi_label or len(self.label_columns) > 1 else None
 
     def sources(self) -> Iterator[Path | Download]:
         data = self.data
