@@ -17,7 +17,7 @@ def _where_it_differs(name: str, rivals: list[str], most: int) -> str:
     shared = max(len(commonprefix([name, rival])) for rival in rivals)  # noqa: RUF071
     head = most // 3
     word = max(name.rfind(gap, max(shared - head, 0), shared) for gap in " _-/.") + 1
-    start = min(word or max(shared - head, 0), len(name) - (most - head - 1))
+    start = word or max(shared - head, 0)
     return f"{name[:head]}…{clipped(name[start:], most - head - 1)}"
 
 

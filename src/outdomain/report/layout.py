@@ -40,8 +40,8 @@ class Column:
     width: float
 
     @property
-    def wraps(self) -> bool:
-        return self.natural > self.width
+    def may_wrap(self) -> bool:
+        return not self.numeric and self.natural > _NARROWEST
 
     @property
     def is_prose(self) -> bool:
@@ -78,5 +78,5 @@ def fitted(
     widest = []
     for part in parts:
         wider = ([column.widened(steps / 4) for column in part] for steps in range(int(4 * room), 0, -1))
-        widest.append(next(filter(fits, wider), part) if any(column.wraps for column in part) else part)
+        widest.append(next(filter(fits, wider), part) if any(column.may_wrap for column in part) else part)
     return widest

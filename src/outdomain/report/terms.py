@@ -2,8 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from outdomain.report.parts import Section
+
+
+@cache
+def _pattern(term: str) -> re.Pattern[str]:
+    """As a word of its own, perhaps in the plural, and not within a label, a path or code."""
+    words = "[ -]".join(map(re.escape, term.split()))
+    return re.compile(rf"(?<![\w'`/-]){words}s?(?![\w`/-])", re.IGNORECASE)
 
 
 class Terms:
@@ -17,11 +25,8 @@ class Terms:
     def new_in(self, texts: Iterable[str], in_sight: bool = True) -> dict[str, str]:
         """The meanings to give beside these texts. One that is folded away is given again later."""
         text = "\n".join(texts)
-        found = {
-            term: place.start()
-            for term in self._meanings.keys() - self._explained
-            if (place := re.search(rf"(?<![\w'`/-]){re.escape(term)}s?(?![\w`/-])", text, re.IGNORECASE))
-        }
+        places = {term: _pattern(term).search(text) for term in self._meanings.keys() - self._explained}
+        found = {term: place.start() for term, place in places.items() if place}
         meanings = {
             term: self._meanings[term] for term in sorted(found, key=lambda term: (found[term], term))
         }

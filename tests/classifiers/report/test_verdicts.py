@@ -1,4 +1,6 @@
 import re
+import shlex
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,10 +11,12 @@ from report.made_up import Builder, constant, skilled
 from outdomain.classifiers.evaluation.choice import recommend
 from outdomain.classifiers.evaluation.exports import metrics_table
 from outdomain.classifiers.evaluation.leaderboard import read_study
+from outdomain.classifiers.report import diagnostics
 from outdomain.classifiers.report.section import verdicts
 from outdomain.corpora.findings import CorpusFindings
 from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import Split
+from outdomain.report import text
 from outdomain.tables import parquet
 
 
@@ -113,3 +117,77 @@ def test_the_figure_to_expect_is_not_flattered_by_the_choice(tmp_path):
     assert choice.entry is board.ranked[0]
     assert abs(choice.expected.value - 0.5) < choice.entry.figures["accuracy"].value - 0.5
     assert f"Expect {choice.expected.value:.1%} accuracy" in said(builder)
+
+
+def lines(builder):
+    return {note.label: note.text for note in verdicts(read_study(builder.study())[1])[0].verdicts}
+
+
+def test_the_verdict_is_five_lines_of_a_terminal(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    builder = sources(Path("results"), 5, folds=5).model("t", "majority", constant)
+    builder.model("t", "m", by_source([0.8, 0.78, 0.82, 0.8, 0.8]))
+    (final := Path("results/final/t")).mkdir(parents=True)
+    (final / "model.json").touch()
+    builder.tasks["t"] = builder.tasks["t"].model_copy(update={"final": final})
+    title, *verdict = text.brief(verdicts([board_of(builder)])).split("\n\n")[0].splitlines()
+    low, high = map(int, re.search(r"Expect (\d+) to (\d+)%", verdict[2]).groups())
+    assert 60 < low <= 78 and 82 <= high < 100
+    assert [title, *verdict] == [
+        "t",
+        "  Use         m, saved in results/final/t.",
+        "  Score       80.0% accuracy on unseen sources (all 5 values of `domain`); guessing gets 50%.",
+        f"  New source  Expect {low} to {high}% accuracy, 9 times in 10.",
+        "  Doubt       None of the checks found a fault.",
+        "  Next        Before you trust it on a new file: outdomain check results/final/t FILE",
+    ]
+
+
+@pytest.mark.parametrize("name", ["out {v2}", "Bob's $HOME", "-r"])
+def test_the_next_command_names_the_model_as_a_shell_reads_it(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    builder = Builder(tmp_path / name).task("t", corpus(100), Split()).model("t", "m", skilled(0.9))
+    _, verb, model, _ = shlex.split(verdicts([board_of(builder)])[0].verdicts[-1].command)
+    assert (verb, Path(model)) == ("check", Path(name, "models/t/m/seed-0")) and model[0] != "-"
+
+
+def test_the_gravest_doubt_leads_and_the_others_stand_below(tmp_path):
+    texts = sentences(300)
+    docs = documents(texts + texts[:100], "ab" * 150 + "ba" + "ab" * 49)
+    builder = Builder(tmp_path).task("t", docs, Split(kind="shuffled"))
+
+    def memorising(rows, classes, part, random):
+        return np.where(
+            rows["text"].is_in(texts[:100]), rows["label"], skilled(0.7)(rows, classes, part, random)
+        )
+
+    builder.model("t", "m", memorising).model("t", "stuck", constant)
+    assert re.fullmatch(r"\d+ of 80 test rows have a near-copy in training; .*", lines(builder)["Doubt"])
+    assert "2 texts have more than one label" in said(builder) and "stuck (1 of 1 run)" in said(builder)
+
+
+def test_a_model_that_only_guesses_is_not_advised(tmp_path):
+    verdict = lines(Builder(tmp_path).task("t", corpus(2000), Split()).model("t", "m", skilled(0.5)))
+    assert verdict["Use"].startswith("None yet") and "not shown to beat guessing" in verdict["Doubt"]
+
+
+def test_a_test_on_another_task_joins_the_training_tasks_verdict(tmp_path):
+    builder = Builder(tmp_path).task("t", corpus(100), Split()).task("away", corpus(100, seed=5), Split())
+    builder.model("t", "m", skilled(1)).model("t", "m", constant, test="away")
+    assert lines(builder)["New source"].endswith("It has 50.0% accuracy on away.")
+    assert len(verdicts(read_study(builder.study())[1])) == 1
+
+
+def test_each_common_confusion_has_examples(tmp_path):
+    """The nth class is taken for the next on n + 1 rows, whatever the confidence."""
+    classes = [f"c{number:02}" for number in range(12)]
+    builder = Builder(tmp_path).task("t", corpus(1200, classes), Split())
+
+    def confused(rows, *_):
+        number = pl.col("label").str.slice(1).cast(int)
+        answer = (number + (pl.int_range(pl.len()).over("label") <= number)) % 12
+        return [classes[each] for each in rows.select(answer).to_series()]
+
+    board = board_of(builder.model("t", "m", confused))
+    errors = next(diagnostics.examples(board, board.ranked[0], 10)).rows
+    assert errors["Label"].to_list() == [label for label in classes[:6:-1] for _ in range(2)]

@@ -35,7 +35,7 @@ def findings(board: Leaderboard, choice: Choice | None, doubts: list[Doubt]) -> 
         if board.trained.settings.kind != "shuffled":  # or else it is a doubt
             notes += paragraph("Split", *optimism(board))
     notes += paragraph("Rivals", *_standing(board, choice), *_against_baseline(board), *_resolution(board))
-    return notes + paragraph("Metric", *advice.judged_by(board))
+    return notes + paragraph("Metric", *advice.judged_by(board), *_small_classes(board))
 
 
 def _standing(board: Leaderboard, choice: Choice | None) -> Iterator[str]:
@@ -51,16 +51,15 @@ def _standing(board: Leaderboard, choice: Choice | None) -> Iterator[str]:
         yield f"It cannot be told from {series(ranking.level, 20)}{ahead}."
     elif ranking.behind:
         yield "It is ahead of every other model by more than chance."
-    if _unbalanced(board):
+
+
+def _small_classes(board: Leaderboard) -> Iterator[str]:
+    leader = board.ranked[0].figures
+    balanced = leader.get("balanced_accuracy", leader["accuracy"])
+    if board.metric == "accuracy" and leader["accuracy"].value - balanced.value > 0.05:
         best = max(board.ranked, key=lambda entry: entry.figures["macro_f1"].value)
         score = best.figures["macro_f1"].value
         yield f"Accuracy hides weak small classes: the best macro-F1 is {score:.1%}, by {flagged(best)}."
-
-
-def _unbalanced(board: Leaderboard) -> bool:
-    leader = board.ranked[0].figures
-    balanced = leader.get("balanced_accuracy")
-    return board.metric == "accuracy" and bool(balanced and leader["accuracy"].value - balanced.value > 0.05)
 
 
 def _against_baseline(board: Leaderboard) -> Iterator[str]:

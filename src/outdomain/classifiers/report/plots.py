@@ -171,5 +171,5 @@ def many_confusions(canvas: Canvas, matrix: sparse.csr_array, classes: Sequence[
     axes.set(xlabel="Predicted class, by its number", ylabel="True class, its recall and its number")
     axes.tick_params(length=0)
     canvas.colorbar(
-        image, ax=axes, location="top", shrink=0.4, aspect=30, pad=0.01, label="% of the true class's rows"
+        image, ax=axes, location="top", shrink=0.7, aspect=40, pad=0.01, label="% of the true class's rows"
     )

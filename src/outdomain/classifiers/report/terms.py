@@ -27,6 +27,9 @@ TERMS = {
     "TF-IDF with a linear SVM": "a quick model that weighs the words of a text.",
     "grouped split": "all rows of a source are on one side, in training or in the test.",
     "shuffled split": "rows are dealt at random, so related rows land in both training and test.",
+    "random split": "rows are dealt at random, but near-copies of a text stay on one side.",
+    "given split": "the data itself says which rows are for training and which for the test.",
+    "optimism gap": "how much better a model looks under a shuffled split than under the task's own.",
     "temporal split": "models learn from earlier rows, and are tested on later ones.",
     "confusion": "a row of one class that a model takes for another.",
 }
