@@ -15,14 +15,16 @@ from outdomain.pipeline.ledger import Ledger
 from outdomain.report import page, text
 from outdomain.report.parts import Note, Section
 from outdomain.report.settings import Report
-from outdomain.stories.evaluation.export import read_tables
 from outdomain.stories.evaluation.results import StoryStudy, load
-from outdomain.stories.report import section as story_section
 
 _LIBRARIES = ("snakemake", "torch", "transformers", "scikit-learn", "gensim", "spacy", "polars", "numpy")
 
 
 def _stories(study: StoryStudy, results: Path) -> list[Section]:
+    # These bring in scipy.stats, which takes a sixth of the time of a small report.
+    from outdomain.stories.evaluation.export import read_tables
+    from outdomain.stories.report import section as story_section
+
     if (found := load(study)) is None:
         return [Section("Stories", verdicts=[Note("No collection of stories could be measured.", "warning")])]
     return story_section.sections(found, read_tables(results / "stories"))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from matplotlib import style
 from matplotlib.figure import Figure as Canvas
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.rcsetup import cycler
 
 from outdomain.report import latex
@@ -19,6 +20,7 @@ _STYLE = {
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "font.size": 9,
     "text.parse_math": False,  # a label may hold dollar signs
+    "text.hinting": "no_hinting",  # so that letters are measured as both formats set them
     "svg.fonttype": "none",  # the browser has fonts for every script
     "svg.hashsalt": "outdomain",
     "axes.formatter.use_mathtext": False,
@@ -61,10 +63,13 @@ def write_figure(figure: Figure, folder: Path, stem: str) -> str:
     # A user's matplotlibrc might send every label through LaTeX.
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        canvas, drawn = Canvas(figsize=figure.size, layout="constrained"), io.StringIO()
+        engine, drawn = ConstrainedLayoutEngine(w_pad=0.06), io.StringIO()
+        canvas = Canvas(figsize=figure.size, layout=engine)
         figure.draw(canvas)
+        # Laid out once: while it has an engine, each format is drawn twice.
+        engine.execute(canvas)
+        canvas.set_layout_engine(None)
         canvas.savefig(drawn, format="svg", metadata={"Date": None, "Creator": None})
-        canvas.set_layout_engine("none")
         canvas.savefig(folder / f"{stem}.pdf", metadata={"CreationDate": None})
     svg = printable(drawn.getvalue())
     (folder / f"{stem}.svg").write_text(svg, encoding="utf-8")

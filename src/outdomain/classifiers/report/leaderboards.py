@@ -171,15 +171,16 @@ def cost(board: Leaderboard) -> Iterator[Block]:
     }
     name, title = f"{stem(board)}-cost", f"{heading} against cost: {board.title}"
     caveat = "With the time to parse or embed the rows, though models share that work. Loading is left out."
-    yield Figure(
-        name,
-        title,
-        partial(plots.costs, names=plots.labels_of(entries), figures=figures, spent=spent),
-        f"Blue marks a model that costs less than every better one. {caveat}",
-        (7.5, 0.9 + 0.25 * len(entries)),
-    )
+    if several := len(entries) > 1:
+        yield Figure(
+            name,
+            title,
+            partial(plots.costs, names=plots.labels_of(entries), figures=figures, spent=spent),
+            f"Blue marks a model that costs less than every better one. {caveat}",
+            (7.5, 0.9 + 0.25 * len(entries)),
+        )
     rows = pl.DataFrame({"Model": names, heading: figures, **spent})
-    yield Table(name, f"Costs: {board.title}", rows, caveat, {heading: ".1f"}, digits=3, folded=True)
+    yield Table(name, f"Costs: {board.title}", rows, caveat, {heading: ".1f"}, digits=3, folded=several)
 
 
 def _cell(board: Leaderboard, model: str) -> str | None:
