@@ -98,7 +98,7 @@ def test_the_terminal_counts_the_warnings_that_stand_below_and_never_breaks_a_co
 def test_many_verdicts_are_folded_to_a_line_each(tmp_path):
     few, many = (rendered(tmp_path, *(task(f"t{n}") for n in range(count))) for count in (2, 20))
     assert (len(few.css(".verdict[open]")), len(many.css(".verdict[open]"))) == (2, 0)
-    assert texts(many, ".verdict summary") == [f"t{n} tfidf, 90%" for n in range(20)]
+    assert texts(many, ".verdict summary") == [f"t{n} tfidf, 90% (3 warnings)" for n in range(20)]
 
 
 def test_the_fragment_has_the_verdict_and_styles_nothing_else():

@@ -125,10 +125,13 @@ class Section:
         return not (self.blocks or self.findings)
 
     @property
+    def warnings(self) -> int:
+        return sum(note.tone == "warning" for part in self.walk() for note in part.findings)
+
+    @property
     def further_warnings(self) -> int:
         """How many its verdict has no room for."""
-        every = sum(note.tone == "warning" for part in self.walk() for note in part.findings)
-        return max(0, every - sum(note.tone == "warning" for note in self.verdicts))
+        return max(0, self.warnings - sum(note.tone == "warning" for note in self.verdicts))
 
     def without_quotes(self) -> "Section":
         blocks = [

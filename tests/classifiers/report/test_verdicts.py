@@ -174,7 +174,7 @@ def test_a_model_that_only_guesses_is_not_advised(tmp_path):
 def test_a_test_on_another_task_joins_the_training_tasks_verdict(tmp_path):
     builder = Builder(tmp_path).task("t", corpus(100), Split()).task("away", corpus(100, seed=5), Split())
     builder.model("t", "m", skilled(1)).model("t", "m", constant, test="away")
-    assert lines(builder)["New source"].endswith("It has 50.0% accuracy on away.")
+    assert lines(builder)["New source"] == "On away it has 50.0% accuracy."
     assert len(verdicts(read_study(builder.study())[1])) == 1
 
 

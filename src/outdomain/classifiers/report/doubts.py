@@ -1,6 +1,8 @@
 """Whatever casts doubt on a leaderboard's figures, gravest first. The verdict gives the first."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
@@ -13,6 +15,7 @@ from outdomain.classifiers.report import ageing
 from outdomain.classifiers.report.phrases import flagged, rough, scored
 from outdomain.classifiers.report.splits import kind_name
 from outdomain.report.labels import clipped
+from outdomain.stats.intervals import Estimate
 from outdomain.wording import counted, series
 
 _FEW_UNITS = 10
@@ -29,10 +32,28 @@ class Doubt(NamedTuple):
     is_minor: bool = False  # it yields to every other
 
 
-class Case(NamedTuple):
+@dataclass(frozen=True)
+class Case:
+    """What a verdict is about: the recommended model, or else the leader."""
+
     board: Leaderboard
     choice: Choice | None
-    entry: Entry  # the recommended model, or else the leader
+
+    @property
+    def entry(self) -> Entry:
+        return self.choice.entry if self.choice else self.board.ranked[0]
+
+    @property
+    def figure(self) -> Estimate:
+        return self.choice.expected if self.choice else self.entry.figures[self.board.metric]
+
+    @cached_property
+    def chance(self) -> float:
+        return self.board.chance(self.entry)
+
+    @property
+    def is_unproven(self) -> bool:
+        return self.entry.name in (*self.board.no_better_than_baseline, *self.board.no_better_than_guessing)
 
 
 def _all_leaked(case: Case) -> Iterator[Doubt]:
@@ -44,24 +65,23 @@ def _all_leaked(case: Case) -> Iterator[Doubt]:
 
 
 def _no_carry_over(case: Case) -> Iterator[Doubt]:
-    board, choice, entry = case
+    board, choice = case.board, case.choice
     if choice and fails_to_carry_over(board, choice):
         opening = "The models do not carry over to unseen sources."
         ending = "Label rows of a new source before you use a model on it."
         yield Doubt(
             f"{opening} There the best has {scored(choice.expected.value, board.metric)}, and a guess that "
-            f"ignores the text has {board.chance(entry):.1%}. {ending}",
+            f"ignores the text has {case.chance:.1%}. {ending}",
             f"{opening} {ending}",
         )
 
 
 def _no_better_than_guessing(case: Case) -> Iterator[Doubt]:
-    board, _, entry = case
-    if entry.name in (*board.no_better_than_baseline, *board.no_better_than_guessing):
-        if entry.figures[board.metric].has_one_unit:
-            return  # nothing could be shown, as `_wide` says
-        more = "sources" if board.tested.has_groups else "rows"
-        yield Doubt(f"{entry.name} is not shown to beat guessing: with so few test {more}, it may be luck.")
+    if case.is_unproven and not case.figure.has_one_unit:  # then nothing could be shown, as `_wide` says
+        tested = "sources" if case.board.tested.has_groups else "rows"
+        yield Doubt(
+            f"{case.entry.name} is not shown to beat guessing: on these {tested}, a lead may be luck."
+        )
 
 
 def _collapsed(case: Case) -> Iterator[Doubt]:
@@ -72,7 +92,7 @@ def _collapsed(case: Case) -> Iterator[Doubt]:
 
 
 def _leaks(case: Case) -> Iterator[Doubt]:
-    board, _, entry = case
+    board, entry = case.board, case.entry
     if not 0 < board.leaked < board.test_rows:
         return
     over = f" (over {len(board.folds)} folds)" if len(board.folds) > 1 else ""
@@ -162,17 +182,14 @@ def _missing(case: Case) -> Iterator[Doubt]:
 
 
 def _wide(case: Case) -> Iterator[Doubt]:
-    board, choice, entry = case
-    figure = choice.expected if choice else entry.figures[board.metric]
+    board, figure = case.board, case.figure
     (low, high), count = figure.interval(), board.test_documents["unit"].n_unique()
     if figure.has_one_unit:
         only = "one source was tested" if board.tested.has_groups else "one distinct text was tested"
         yield Doubt(f"Only {only}, which cannot tell how the model does on another.")
     elif high - low > _WIDE:
-        size = counted(count, "source" if board.tested.has_groups else "distinct row")
-        yield Doubt(
-            f"The test is small, with {size}: the true score could be anywhere from {rough(low, high)}."
-        )
+        size = counted(count, "tested source" if board.tested.has_groups else "distinct test row")
+        yield Doubt(f"With only {size}, the true score could be {rough(low, high)}.")
     if (units := board.ranked[0].figures["accuracy"].effective_units) < min(_FEW_UNITS, 0.8 * count):
         worth = counted(round(units), "equal part")
         yield Doubt(f"The test set is so uneven that it is worth only about {worth}.", is_minor=True)
@@ -267,7 +284,6 @@ _CHECKS: dict[Callable[[Case], Iterator[Doubt]], bool] = {
 }
 
 
-def doubts(board: Leaderboard, choice: Choice | None) -> list[Doubt]:
-    case = Case(board, choice, choice.entry if choice else board.ranked[0])
-    checks = (check for check, across in _CHECKS.items() if across or not board.transfer)
+def doubts(case: Case) -> list[Doubt]:
+    checks = (check for check, across in _CHECKS.items() if across or not case.board.transfer)
     return sorted((doubt for check in checks for doubt in check(case)), key=lambda doubt: doubt.is_minor)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
-from outdomain.classifiers.evaluation.sources import fails_to_carry_over, spread
+from outdomain.classifiers.evaluation.sources import Spread, fails_to_carry_over, spread
 from outdomain.classifiers.report import ageing
 from outdomain.classifiers.report.advice import place, shipped
-from outdomain.classifiers.report.doubts import doubts
+from outdomain.classifiers.report.doubts import Case, Doubt, doubts
 from outdomain.classifiers.report.findings import findings
 from outdomain.classifiers.report.phrases import rough, scored
 from outdomain.classifiers.report.splits import groups_tested
@@ -16,10 +16,10 @@ from outdomain.classifiers.report.terms import TERMS
 from outdomain.report.labels import clipped
 from outdomain.report.parts import Note, Section
 from outdomain.stats.metrics import METRICS
-from outdomain.wording import counted, series
+from outdomain.wording import counted
 
 _LEAST_GAIN = 0.05  # over guessing, if no test shows it
-_MOST_TASKS = 2  # that a verdict names beside its own
+_VAGUE = 0.6  # a range as wide as this says little
 _ROWS = {
     "grouped": "{} set aside at random",
     "shuffled": "{} set aside at random",
@@ -40,46 +40,39 @@ def judged(board: Leaderboard, choice: Choice | None, onward: Sequence[Leaderboa
             if board.transfer
             else Section(title, verdicts=notes, gist="No result")
         )
-    choice = None if board.transfer else choice
-    found = doubts(board, choice)
-    below = findings(board, choice, found)
+    case = Case(board, None if board.transfer else choice)
+    found = doubts(case)
+    below = findings(board, case.choice, found)
     if board.transfer:
         return Section(title, findings=below)
-    entry, doubt = choice.entry if choice else board.ranked[0], "None of the checks found a fault."
+    sources = spread(board, case.entry, choice.bias if choice else 0) if board.tested.has_groups else None
     lines = [
-        Note(_use(board, choice, entry), label="Use"),
-        Note(_score(board, choice, entry), label="Score"),
-        Note(" ".join([_new_source(board, choice, entry), *_other_tasks(entry, onward)]), label="New source"),
-        Note(found[0].plainly or found[0].text, "warning", label="Doubt")
-        if found
-        else Note(doubt, label="Doubt"),
+        Note(_use(case), label="Use"),
+        Note(_score(case, has_range=bool(sources and sources.range)), label="Score"),
+        Note(_new_source(board, sources, _other_task(case.entry, onward)), label="New source"),
+        _doubt(found),
     ]
     if folder := choice and (shipped(board) or choice.run.files.folder):
         command = shlex.join(["outdomain", "check", place(folder), "FILE"])
         lines.append(Note("Before you trust it on a new file:", label="Next", command=command))
-    figure = choice.expected if choice else entry.figures[board.metric]
-    gist = f"{entry.name}, {scored(figure.value, board.metric)}"
-    gist += f"; {counted(len(found), 'warning')}" * bool(found)
+    gist = f"{case.entry.name}, {scored(case.figure.value, board.metric)}"
     return Section(title, verdicts=lines, findings=below, terms=TERMS, gist=gist)
 
 
-def _use(board: Leaderboard, choice: Choice | None, entry: Entry) -> str:
+def _use(case: Case) -> str:
+    board, choice, name = case.board, case.choice, case.entry.name
     if not choice or not choice.run.files.folder:
-        return f"{entry.name} leads. Its answers were made elsewhere, so no model is saved here."
+        return f"{name} leads. Its answers were made elsewhere, so no model is saved here."
     if final := shipped(board):
         where = f"saved in `{place(final)}`"
     else:
         where = f"saved in `{place(choice.run.files.folder)}`, trained on part of the rows"
-    unproven = entry.is_baseline or entry.name in (
-        *board.no_better_than_baseline,
-        *board.no_better_than_guessing,
-    )
     if fails_to_carry_over(board, choice):
-        return f"{entry.name}, but only on sources that it was trained on. It is {where}."
-    if unproven and choice.expected.value < board.chance(entry) + _LEAST_GAIN:
-        return f"None yet: no model is shown to beat guessing. The best, {entry.name}, is {where}."
+        return f"{name}, but only on sources that it was trained on. It is {where}."
+    if (case.entry.is_baseline or case.is_unproven) and case.figure.value < case.chance + _LEAST_GAIN:
+        return f"None yet: no model is shown to beat guessing. The best, {name}, is {where}."
     rivals = len(board.learners)
-    return entry.name + f", chosen from {rivals} trained models" * (rivals > 1) + f", {where}."
+    return name + f", chosen from {rivals} trained models" * (rivals > 1) + f", {where}."
 
 
 def _unseen_text(board: Leaderboard) -> str:
@@ -91,39 +84,51 @@ def _unseen_text(board: Leaderboard) -> str:
     return rows + ", from sources that it had seen" * task.has_groups
 
 
-def _score(board: Leaderboard, choice: Choice | None, entry: Entry) -> str:
-    figure = choice.expected if choice else entry.figures[board.metric]
-    said = scored(figure.value, board.metric)
+def _score(case: Case, has_range: bool) -> str:
+    """Beside the range for a new source, an interval would only confuse."""
+    board, said = case.board, scored(case.figure.value, case.board.metric)
     if METRICS[board.metric].of_positive:
         said += f" for {clipped(str(board.objective.positive), 40)!r}"
-    # Beside the range for a new source, a second range would only confuse.
-    if (board.seen_groups or not board.tested.has_groups) and not figure.has_one_unit:
-        said += f" (likely {rough(*figure.interval())})"
-    return f"{said} on {_unseen_text(board)}; guessing gets {board.chance(entry):.0%}."
+    if not has_range and not case.figure.has_one_unit:
+        said += f" (likely {rough(*case.figure.interval())})"
+    return f"{said} on {_unseen_text(board)}; guessing gets {case.chance:.0%}."
 
 
-def _new_source(board: Leaderboard, choice: Choice | None, entry: Entry) -> str:
-    if not board.tested.has_groups:
-        columns = board.tested.reading.likely_groups
-        remedy = f"set `group: {columns[0]}`" if columns else "name a column of sources as `group`"
-        return f"Not measured, and may be lower. To find out, {remedy}."
-    found = spread(board, entry, choice.bias if choice else 0)
-    if found.range:
-        return f"Expect {rough(*found.range)} {METRICS[found.metric].name}, 9 times in 10."
+def _new_source(board: Leaderboard, sources: Spread | None, elsewhere: str) -> str:
+    if sources:
+        return f"{_range(board, sources)} {elsewhere}".strip()
+    columns = board.tested.reading.likely_groups
+    remedy = f"set `group: {columns[0]}`" if columns else "name a column of sources as `group`"
+    return elsewhere or f"Not measured, and may be lower. To find out, {remedy}."
+
+
+def _range(board: Leaderboard, sources: Spread) -> str:
+    if sources.range:
+        low, high = sources.range
+        figures = f"{rough(low, high)} {METRICS[sources.metric].name}"
+        if high - low > _VAGUE:
+            return f"Hard to tell from these {sources.unseen:,} sources: anywhere from {figures}."
+        return f"Expect {figures}, 9 times in 10."
     if board.seen_groups:
-        return "Not measured, since the tested sources were also trained on. It may be lower."
-    figure = choice.expected if choice else entry.figures[board.metric]
-    mean = "" if figure.has_one_unit else f"On average, likely {rough(*figure.interval())}. "
-    return f"{mean}A range for a single one takes two tested sources of {found.large}."
+        return "Not measured, since it had seen the tested sources. It may be lower."
+    return f"Not known: a range takes two tested sources of {sources.large}."
 
 
-def _other_tasks(entry: Entry, onward: Sequence[Leaderboard]) -> list[str]:
-    """The lowest figures of the model, where it is tested on other tasks."""
-    tested = sorted(
+def _other_task(entry: Entry, onward: Sequence[Leaderboard]) -> str:
+    """The model's lowest figure on the other tasks that it is tested on, if there are any."""
+    tested = [
         (board.entries[entry.name].figures[board.metric].value, board.tested.name, board.metric)
         for board in onward
         if entry.name in board.entries and board.leaked < board.test_rows
-    )
-    figures = series(f"{scored(value, metric)} on {name}" for value, name, metric in tested[:_MOST_TASKS])
-    lowest = f", the lowest of {len(tested)} other tasks" * (len(tested) > _MOST_TASKS)
-    return [f"It has {figures}{lowest}."] if tested else []
+    ]
+    if not tested:
+        return ""
+    value, name, metric = min(tested)
+    lowest = f", the worst of {len(tested)} other tasks," * (len(tested) > 1)
+    return f"On {name}{lowest} it has {scored(value, metric)}."
+
+
+def _doubt(found: list[Doubt]) -> Note:
+    if not found:
+        return Note("None of the checks found a fault.", label="Doubt")
+    return Note(found[0].plainly or found[0].text, "warning", label="Doubt")
