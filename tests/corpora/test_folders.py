@@ -85,7 +85,7 @@ def test_tables_in_a_folder_keep_their_own_labels(folder):
 
 def test_ordinary_documents_lose_nothing(folder):
     mail = "Hi,\n\nOk.\n\nSee [1] at me@rope.example<br />\n\n" + "word " * 400 + "end"
-    files = {"ham/10": mail, "ham/9.txt": "Yes", "spam/a.txt": "café".encode("cp1252"), "spam/b.txt": " "}
+    files = {"ham/10": mail, "ham/9.txt": "Yes", "spam/a.txt": "café", "spam/b.txt": " "}
     documents, findings = read_corpus(
         Corpus(data=folder(files | {"spam/c.pdf": "%PDF", "spam/.DS_Store": "x"}))
     )

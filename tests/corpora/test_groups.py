@@ -84,7 +84,7 @@ def test_a_part_may_lack_the_column(table):
 
 @pytest.mark.parametrize(
     ("header", "expected"),
-    [("Label,Body\n", (True, "Body")), ("", (False, None))],
+    [("Label,Body\n", (True, "Body")), ("", (False, "2"))],
 )
 def test_the_findings_say_where_the_text_came_from(tmp_path, header, expected):
     (path := tmp_path / "data.csv").write_text(header + "a,belt slips\nb,motor hums\na,fuse blown\n")

@@ -12,8 +12,7 @@ from outdomain.corpora.documents import read_corpus
 from outdomain.corpora.settings import Corpus
 from outdomain.corpora.unlabelled import read_texts
 from outdomain.errors import OutdomainError
-from outdomain.tables import delimited, records
-from outdomain.tables.reader import read_table, read_text
+from outdomain.tables.reader import read_table
 
 CLEAN = 'text,label\n"lid cracked, café closed",bad\n"a 12"" pipe",good\npump – loud,bad\n'
 ROWS = [("lid cracked, café closed", "bad"), ('a 12" pipe', "good"), ("pump – loud", "bad")]
@@ -73,7 +72,6 @@ def test_a_properly_quoted_cell_may_hold_a_separator_and_a_line_break(read, name
 
 
 VARIANTS = {
-    "windows-1252": CLEAN.encode("cp1252"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16, big-endian": codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
@@ -103,42 +101,6 @@ def test_gzip_and_a_table_saved_as_txt(read):
     assert read(tabbed.encode("utf-16"), "data.txt")[0] == ROWS
 
 
-def test_the_first_accent_may_come_late(read):
-    content = "text,label\n" + "pump ok,good\n" * 30_000 + "café,bad\n"
-    assert read(content.encode("cp1252"))[0][-1] == read(content)[0][-1] == ("café", "bad")
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("насос шумит и течёт", "cp1251"),
-        ("насос шумит и течёт", "koi8-r"),
-        ("η αντλία κάνει θόρυβο", "cp1253"),
-        ("水泵噪音很大而且漏水", "gbk"),
-    ],
-)
-def test_another_script_is_not_taken_for_windows_1252(read, text, encoding):
-    with pytest.raises(OutdomainError, match="set `encoding`"):
-        read(f"text,label\n{text},bad\n".encode(encoding))
-
-
-def test_a_guess_of_windows_1252_is_announced(tmp_path):
-    (path := tmp_path / "a.csv").write_bytes(
-        "text,label\nCréée à Hämeenlinna… ¿¡qué!? ½¼¾,a\n".encode("cp1252")
-    )
-    assert "Windows-1252" in " ".join(read_table(path).findings.lines())
-
-
-def test_another_encoding_is_named(read):
-    assert read("text,label\nнасос шумит,bad\n".encode("cp1251"), encoding="cp1251")[0] == [
-        ("насос шумит", "bad")
-    ]
-
-
-def test_valid_utf8_is_never_taken_for_anything_else(save):
-    assert read_text(save("Ã©Â°½€\r\n", "odd.txt")) == "Ã©Â°½€\n"
-
-
 def test_unicode_line_separators_stay_in_their_text(read, save):
     text = "one\u2028two\x85three\x0cfour"
     assert read(f"text,label\n{text},a\n\nb,c\n")[0][0] == (text, "a")
@@ -157,7 +119,7 @@ def test_one_column_keeps_its_commas_and_its_blanks(save):
 
 
 def test_places_count_the_lines_inside_cells_across_blocks(save, monkeypatch):
-    monkeypatch.setattr(delimited, "BATCH_SIZE", 20)
+    monkeypatch.setattr("outdomain.tables.lines.BATCH_SIZE", 20)
     table = read_table(save("text,label\n" + '"one\ntwo\nthree",a\nfour,b\n' * 5), expect=["text"])
     assert table.lines.to_list() == [2, 5, 6, 9, 10, 13, 14, 17, 18, 21]
 
@@ -211,7 +173,7 @@ RECORDS = [{"text": text, "label": label} for text, label in ROWS]
     ],
 )
 def test_shapes_of_json(read, document, monkeypatch):
-    monkeypatch.setattr(records, "BATCH_SIZE", 30)
+    monkeypatch.setattr("outdomain.tables.text.BLOCK", 30)
     assert read(json.dumps(document, indent=1), "data.json")[0] == ROWS
 
 

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outdomain.errors import OutdomainError
-from outdomain.tables import delimited, records
+from outdomain.tables import delimited
 from outdomain.tables.reader import read_table
 from outdomain.tables.settings import Reading
 from outdomain.tables.text import tidy
@@ -58,12 +58,19 @@ def test_delimited(folder, encoding, data):
     packed = data.draw(st.booleans())
     content = written.getvalue().encode(encoding)
     (path := folder / ("t.csv" + ".gz" * packed)).write_bytes(gzip.compress(content) if packed else content)
-    with mock.patch.object(delimited, "BATCH_SIZE", data.draw(st.sampled_from([30, 2**20]))):
+    size, named = (
+        data.draw(st.sampled_from([30, 2**20])),
+        {"encoding": encoding} if encoding == "cp1252" else {},
+    )
+    with (
+        mock.patch.object(delimited, "BATCH_SIZE", size),
+        mock.patch("outdomain.tables.lines.BATCH_SIZE", size),
+    ):
         try:
-            assert read_back(path) == rows
+            assert read_back(path, **named) == rows
         except OutdomainError as error:  # ambiguous, and so settled by the setting that the message names
             assert "`quoting: true`" in str(error)
-            assert read_back(path, quoting=True) == rows
+            assert read_back(path, quoting=True, **named) == rows
 
 
 @settings(seeded, max_examples=300)
@@ -85,7 +92,7 @@ def test_json(folder, rows, by_line, escaped, block):
     objects = [json.dumps(dict(zip(NAMES, row, strict=True)), ensure_ascii=escaped) for row in rows]
     path = folder / ("t.jsonl" if by_line else "t.json")
     path.write_text("\n".join(objects) if by_line else f"[{', '.join(objects)}]", encoding="utf-8")
-    with mock.patch.object(records, "BATCH_SIZE", block):
+    with mock.patch("outdomain.tables.text.BLOCK", block):
         assert read_back(path) == rows
 
 

@@ -56,7 +56,7 @@ class Card(BaseModel):
     positive: str | None = None
     decision: Decision | None = None
     held_out: HeldOutFigures | None = None  # of a final model
-    text_column: str  # its name; or its number from 1, if the header gave it none
+    text_column: str | list[str]  # its name, or its number from 1 if the header gave it none; or several
     trees_column: str | None
     reading: dict[str, Any] = {}  # the settings that the training file was read with
     masked: bool = False  # whether addresses and wallets were masked in training, and so are in prediction

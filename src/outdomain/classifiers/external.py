@@ -15,14 +15,16 @@ from outdomain.corpora.masking import mask
 from outdomain.errors import OutdomainError, suggest
 from outdomain.tables import parquet
 from outdomain.tables.reader import read_table
+from outdomain.tables.settings import each
 from outdomain.tables.text import fold as folded
 
 
 def _match(
-    path: Path, columns: tuple[str, str], masked: bool, test: pl.DataFrame, classes: list[str]
+    path: Path, columns: tuple[str | list[str], str], masked: bool, test: pl.DataFrame, classes: list[str]
 ) -> list[int]:
     """The position of each test row's predicted class."""
-    (text, predicted), table = columns, read_table(path, expect=columns)
+    text, predicted = columns
+    table = read_table(path, expect=[*each(text), predicted])
     texts = (
         table.text_series(text).to_frame("text").select(mask(pl.col("text")) if masked else "text")["text"]
     )

@@ -12,9 +12,9 @@ def how_read(documents: Path) -> CorpusFindings:
     return CorpusFindings.model_validate_json(parquet.read_metadata(documents)["reading"])
 
 
-def text_column(read: CorpusFindings) -> str:
-    """Its name in the header, unless that would be taken for a column's number."""
-    return read.text_column if read.text_column and not read.text_column.isdecimal() else read.given_text
+def text_column(read: CorpusFindings) -> str | list[str]:
+    """As the training table had it. Files with no columns have the texts under `text`."""
+    return read.text_column or "text"
 
 
 def fold_rows(documents: Path, split: Path, fold: int | None, part: str) -> pl.DataFrame:

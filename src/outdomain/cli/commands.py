@@ -17,9 +17,23 @@ app = typer.Typer(
 )
 
 Text = Annotated[
-    str | None, Option(metavar="COLUMN", help="The text column: its name, or its number from 1.")
+    list[str] | None,
+    Option(
+        metavar="COLUMN",
+        help="The text column: its name, its number from 1, or a dotted path. Repeat it for several.",
+    ),
 ]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The label column.")]
+Labels = Annotated[
+    list[str] | None,
+    Option("--label", metavar="COLUMN", help="The label column. Repeat it for a 0/1 column for each label."),
+]
+MultiLabel = Annotated[
+    str | None,
+    Option(
+        metavar="SEPARATOR|true|false", help="Whether a row may have several labels, and what joins them."
+    ),
+]
 Group = Annotated[
     str | None,
     Option(metavar="COLUMN|false", help="The column of sources, such as sites or authors; false for none."),
@@ -34,7 +48,9 @@ Separator = Annotated[
     str | None, Option(metavar="CHARACTER", help="What separates cells, such as ';' or tab.")
 ]
 Quoting = Annotated[str | None, Option(metavar="true|false", help="Whether quotes enclose cells.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="Needed beyond UTF-8, UTF-16 and Windows-1252.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Needed beyond UTF-8 and UTF-16: cp1252 for Excel's CSV.")
+]
 Header = Annotated[
     str | None, Option(metavar="LINE|false", help="The header's line, or false if there is none.")
 ]
@@ -73,7 +89,8 @@ def init(
     ),
     force: Annotated[bool, Option("--force", help="Replace the config if it exists.")] = False,
     text: Text = None,
-    label: Label = None,
+    label: Labels = None,
+    multi_label: MultiLabel = None,
     group: Group = None,
     sheet: Sheet = None,
     separator: Separator = None,
@@ -85,14 +102,16 @@ def init(
     from outdomain.cli.init import write_config
 
     reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
-    write_config(file, study, output, force, _given(text=text, label=label, group=group) | reading)
+    columns = _given(text=text, label=label, multi_label=multi_label, group=group)
+    write_config(file, study, output, force, columns | reading)
 
 
 @app.command()
 def inspect(
     file: Annotated[Path, Argument(help="A table, a folder of classes, or a config.")],
     text: Text = None,
-    label: Label = None,
+    label: Labels = None,
+    multi_label: MultiLabel = None,
     group: Group = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     pages: Annotated[
@@ -108,7 +127,8 @@ def inspect(
     from outdomain.cli.inspect import inspect_data
 
     reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
-    inspect_data(file, _given(text=text, label=label, group=group, pages=pages) | reading, as_json)
+    columns = _given(text=text, label=label, multi_label=multi_label, group=group, pages=pages)
+    inspect_data(file, columns | reading, as_json)
 
 
 @app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})

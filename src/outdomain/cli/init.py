@@ -3,25 +3,26 @@
 import os
 import shlex
 import shutil
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from outdomain.cli.inspect import first_table, undecided
-from outdomain.cli.naming import RESULTS, TRAIN, results_name, task_name
+from outdomain.cli.columns import Settled, described, settle
+from outdomain.cli.naming import RESULTS, results_name, task_name
 from outdomain.cli.options import existing, speaking_of_options, tell, validated
 from outdomain.corpora.documents import check_classes, read_corpus
-from outdomain.corpora.propose import propose
+from outdomain.corpora.parts import parts_beside
 from outdomain.corpora.settings import Corpus, Parts, Split
 from outdomain.corpora.split import split_documents
 from outdomain.errors import OutdomainError
 from outdomain.files import atomic
 from outdomain.home import bundle, study_file
 from outdomain.tables.findings import listed
-from outdomain.tables.reader import is_table, read_table
-from outdomain.tables.settings import Reading
+from outdomain.tables.reader import read_table
+from outdomain.tables.settings import Reading, each
 
 _STUDY = """{about}study: {name}
 
@@ -36,34 +37,42 @@ _ENDING = """
 
 
 def _entry(key: str, value: object, indent: int = 4, comment: str = "") -> str:
-    line = yaml.safe_dump({key: value}, allow_unicode=True, width=2**30).rstrip("\n")
-    if "\n" in line:
-        line = f"{key}: " + yaml.safe_dump(value, default_style='"', width=2**30).rstrip("\n")
+    """One line of the config. `no` and `01` are quoted, so that any reader of YAML keeps them as text."""
+
+    def written(style: str | None) -> str:
+        line = yaml.safe_dump(
+            {key: value}, allow_unicode=True, width=2**30, default_flow_style=True, default_style=style
+        )
+        return line.rstrip("\n")[1:-1]
+
+    line = written(None) if "\n" not in written(None) else written('"')
     return " " * indent + line + (f"  # {comment}" if comment else "") + "\n"
 
 
-def _with_siblings(file: Path) -> Path | dict[str, Path]:
-    """A training file stands for its split, if the test file is beside it."""
-
-    def sibling(*words: str) -> Path | None:
-        paths = (file.with_name(TRAIN.sub(word, file.name)) for word in words)
-        return next((path for path in paths if path.exists()), None)
-
-    if not TRAIN.search(file.name) or not (test := sibling("test", "Test")):
-        return file
-    dev = sibling("dev", "validation", "valid", "val")
-    return {"train": file, **({"dev": dev} if dev else {}), "test": test}
-
-
 def _has_labels(test: object, corpus: Corpus) -> bool:
-    """A competition's test file has none."""
-    if not isinstance(test, Path) or not is_table(test):
+    """A competition's test file has no such column."""
+    first = test[0] if isinstance(test, tuple) else test
+    if not isinstance(first, Path) or first.is_dir():
         return True
-    table = read_table(test, corpus, [corpus.text, *corpus.label_columns])
-    return any(table.has(name) and any(table.column(name)) for name in corpus.label_columns)
+    table = read_table(first, corpus, [*each(corpus.text), *corpus.label_columns])
+    return all(map(table.has, corpus.label_columns))
 
 
-def _relative(path: object, folder: Path) -> str:
+def _without_test(corpus: Corpus) -> Corpus:
+    """For data whose test part has no labels."""
+    parts = corpus.data
+    assert isinstance(parts, Parts)
+    rest = corpus.model_copy(
+        update={"data": Parts(train=parts.train, test=parts.dev) if parts.dev else parts.train}
+    )
+    used = "models are tested on the development part" if parts.dev else f"only {rest.names} is used"
+    tell([f"The test part has no labels, so {used}."])
+    return rest
+
+
+def _relative(path: object, folder: Path) -> str | list[str]:
+    if isinstance(path, tuple):
+        return [str(_relative(shard, folder)) for shard in path]
     assert isinstance(path, Path)
     near = Path(os.path.relpath(path, folder)).as_posix()
     return str(path) if near.startswith("../../") else "./" * near.startswith("~") + near
@@ -83,55 +92,63 @@ def _time_entry(corpus: Corpus, column: str | None) -> list[str]:
     return [entry]
 
 
+def _column_entries(settled: Settled) -> list[str]:
+    corpus, proposal = settled.corpus, settled.proposal
+    if not proposal:
+        return [] if corpus.group is None else [_entry("group", corpus.group)]
+    entries = [f"    # Its columns: {listed(proposal.columns, 12)}\n", _entry("text", corpus.text)]
+    if settled.labelled:
+        entries.append(_entry("label", corpus.label))
+    if corpus.multi_label is not None:
+        entries.append(
+            _entry("multi_label", corpus.multi_label, comment="whether a row may have several labels")
+        )
+    if corpus.where:
+        where = {column: values if len(values) > 1 else values[0] for column, values in corpus.where.items()}
+        entries.append(_entry("where", where, comment="other rows were rejected or passed over"))
+    if corpus.group is None:
+        entries.append(
+            "    # group: customer  # name it if rows share a source, or the figures will flatter\n"
+        )
+    else:
+        entries.append(
+            _entry(
+                "group",
+                corpus.group,
+                comment="a group never sits on both sides of a split" * bool(corpus.group),
+            )
+        )
+    return entries + _time_entry(corpus, proposal.time if settled.labelled else None)
+
+
 def _for_data(file: Path, options: dict[str, Any], config: Path) -> str:
     folder = config.parent
     file = Path(os.path.abspath(existing(file)))  # noqa: PTH100 (a link keeps its own name)
-    corpus = validated(Corpus, {"data": _with_siblings(file), **options})
-    columns = []
-    if table := first_table(corpus):
-        proposal = propose(table, corpus, options.get("text"), options.get("label"))
-        if not (proposal.text and proposal.label):
-            raise undecided(table, proposal)
+    settled = settle(validated(Corpus, {"data": parts_beside(file) or file, **options}), options, guess=True)
+    corpus = settled.corpus
+    if (proposal := settled.proposal) and settled.labelled:
         group = proposal.group if corpus.group is None else corpus.group
-        chosen = {"text": proposal.text, "label": proposal.label, "group": group}
-        corpus = corpus.model_copy(update=chosen | ({"header": False} if proposal.headless else {}))
-        if proposal.other_labels:
-            tell([f"The label is a guess. `label` could also be {listed(proposal.other_labels)}."])
+        corpus = corpus.model_copy(update={"group": group} | ({"header": False} if proposal.headless else {}))
         if isinstance(corpus.data, Parts) and not _has_labels(corpus.data.test, corpus):
-            tell([f"The test file has no column '{corpus.label}', so only {table.name} is used."])
-            corpus = corpus.model_copy(update={"data": table})
-        columns = [
-            f"    # Its columns: {listed(proposal.columns, 12)}\n",
-            _entry("text", corpus.text),
-            _entry("label", corpus.label),
-            _entry("group", corpus.group, comment="a group never sits on both sides of a split")
-            if corpus.group
-            else "    # group: customer  # name it if rows share a source, or the figures will flatter\n"
-            if corpus.group is None
-            else _entry("group", False),
-            *_time_entry(corpus, proposal.time),
-        ]
-    elif corpus.group is not None:
-        columns = [_entry("group", corpus.group)]
+            corpus = _without_test(corpus)
     documents, findings = read_corpus(corpus)
+    if findings.unlabelled_test:
+        documents, findings = read_corpus(corpus := _without_test(corpus))
     check_classes(documents, corpus, findings)
-    named = {"text": corpus.text, "label": corpus.label, "group": findings.group_column}
-    roles = [f"{role} from '{name}'" for role, name in named.items() if name]
-    used = f", with {', '.join(roles)}" if table else ""
-    tell(
-        [
-            f"{findings.how} {findings.rows:,} rows in {len(findings.labels):,} classes{used}.",
-            *findings.lines(),
-        ]
-    )
+    settled = replace(settled, corpus=corpus)
+    used = f", with {roles}" if (roles := described(settled.roles(findings))) else ""
+    read = f"{findings.how} {findings.rows:,} rows in {len(findings.labels):,} classes{used}."
+    tell([read, *settled.remarks(), *findings.lines()])
+    columns = _column_entries(settled)
 
     if isinstance(corpus.data, Parts):
         parts = {part: _relative(path, folder) for part, path in corpus.data if path}
-        tell([f"The data comes split: {', '.join(f'{part} is {path}' for part, path in parts.items())}."])
+        named = (f"{part} is {listed(each(path), 2)}" for part, path in parts.items())
+        tell([f"The data comes split: {', '.join(named)}."])
         data = "    data:\n" + "".join(_entry(part, path, 6) for part, path in parts.items())
         split = "    # split: grouped  # to pool the parts and split them afresh\n"
     else:
-        data = _entry("data", _relative(file, folder))
+        data = _entry("data", _relative(corpus.data, folder))
         split = "    # split: ordered  # to test on the last rows, as for data in time order\n"
         split += "    # folds: 5  # cross-validation, for a small corpus\n"
     reading = [

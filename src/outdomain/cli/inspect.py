@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from outdomain.cli.columns import Settled, described, settle
 from outdomain.cli.options import as_options, existing, printable, speaking_of_options, validated
 from outdomain.corpora.audit import audit
 from outdomain.corpora.documents import read_corpus
-from outdomain.corpora.propose import Proposal, propose
-from outdomain.corpora.settings import Corpus, Parts
+from outdomain.corpora.settings import Corpus
 from outdomain.errors import OutdomainError
 from outdomain.stories.collection import read_collection, read_prompts
 from outdomain.stories.settings import Collection
@@ -20,44 +20,9 @@ from outdomain.wording import counted
 _CLASSES_SHOWN = 20
 
 
-def first_table(corpus: Corpus) -> Path | None:
-    """The file whose columns stand for the corpus's, if it is a table."""
-    data = corpus.data.train if isinstance(corpus.data, Parts) else corpus.data
-    return data if isinstance(data, Path) and not data.is_dir() else None
-
-
-def undecided(path: Path, proposal: Proposal) -> OutdomainError:
-    likely = f" Likely: --text {proposal.text!r} --label {proposal.label!r}." * bool(
-        proposal.text and proposal.label
-    )
-    missing = " and ".join(role for role in ("text", "label") if likely or not getattr(proposal, role))
-    found = (
-        f"It has no header, and {len(proposal.columns)} column(s)"
-        if proposal.headless
-        else f"Its columns are {listed(proposal.columns, 30)}"
-    )
-    stories = "" if proposal.label else " Stories need no label: `outdomain score` measures them."
-    return OutdomainError(
-        f"Cannot tell the {missing} column of {path.name}. {found}. "
-        f"Give --text and --label a name or a number from 1.{likely}{stories}"
-    )
-
-
-def _with_columns(file: Path, options: dict[str, Any]) -> Corpus:
-    corpus = validated(Corpus, {"data": existing(file), **options})
-    if (table := first_table(corpus)) and not {"text", "label"} <= options.keys():
-        proposal = propose(table, corpus, options.get("text"), options.get("label"))
-        if not proposal.by_name:
-            raise undecided(table, proposal)
-        return corpus.model_copy(update={"text": proposal.text, "label": proposal.label})
-    return corpus
-
-
-def _examine(corpus: Corpus) -> tuple[dict[str, Any], list[str]]:
-    documents, findings = read_corpus(corpus)
-    audited = audit(documents)
-    roles = {"text": corpus.text, "label": corpus.label, "group": findings.group_column}
-    columns = roles if first_table(corpus) or findings.group_column else {}
+def _examine(settled: Settled) -> tuple[dict[str, Any], list[str]]:
+    documents, findings = read_corpus(settled.corpus)
+    audited, columns = audit(documents), settled.roles(findings)
     summary = {"rows": findings.rows, "labels": findings.labels, "columns": columns}
     details = {
         "reading": findings.model_dump(exclude={"rows", "labels"}),
@@ -65,7 +30,7 @@ def _examine(corpus: Corpus) -> tuple[dict[str, Any], list[str]]:
     }
 
     def lines() -> Iterator[str]:
-        used = ", ".join(f"{role} from '{name}'" for role, name in columns.items() if name)
+        used = described(columns)
         yield f"{findings.how.removesuffix('.')}{f': {used}' if used else ''}."
         yield from audited.facts()
         yield ""
@@ -74,7 +39,7 @@ def _examine(corpus: Corpus) -> tuple[dict[str, Any], list[str]]:
             yield f"  {count:>7,}  {label[:32]:<{min(32, max(map(len, audited.classes)))}}  {example[:60]}"
         if (more := len(audited.classes) - _CLASSES_SHOWN) > 0:
             yield f"  and {more:,} more classes, which --json lists"
-        if notes := [*findings.lines(), *audited.warnings()]:
+        if notes := [*settled.remarks(), *findings.lines(), *audited.warnings()]:
             yield from ["", *notes]
 
     return summary | details, list(lines())
@@ -99,13 +64,14 @@ def inspect_data(file: Path, options: dict[str, Any], as_json: bool) -> None:
         if options:
             raise OutdomainError(f"A config says how its data is read. Leave out --{next(iter(options))}.")
         config = load_config(existing(file))
-        tasks = {name: _examine(task.corpus) for name, task in config.tasks.items()}
+        tasks = {name: _examine(Settled(task.corpus)) for name, task in config.tasks.items()}
         for name, collection in config.stories.every_collection.items() if config.stories else ():
             tasks[f"stories/{name}"] = _examine_stories(collection)
         summary = {name: found for name, (found, _) in tasks.items()}
         lines = [line for name, (_, told) in tasks.items() for line in (f"== {name}", *told, "")]
     else:
         with speaking_of_options():
-            summary, lines = _examine(_with_columns(file, options))
+            corpus = validated(Corpus, {"data": existing(file), **options})
+            summary, lines = _examine(settle(corpus, options, guess=False))
         lines = list(map(as_options, lines))
     print(json.dumps(summary, indent=2) if as_json else "\n".join(map(printable, lines)))

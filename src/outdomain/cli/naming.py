@@ -12,7 +12,7 @@ from outdomain.errors import OutdomainError
 from outdomain.files import LEDGER, shown
 
 RESULTS = "results"
-TRAIN = re.compile(r"(?<![a-z])train(?![a-z])", re.IGNORECASE)
+_TRAIN = re.compile(r"(?<![a-z])train(?![a-z])(?:-\d+-of-\d+\S*)?", re.IGNORECASE)
 
 
 def _first(names: list[str], free: Callable[[str], bool]) -> str:
@@ -49,6 +49,6 @@ def task_name(file: Path, corpus: Corpus, results: Path, config: Path) -> str:
     def tidy(name: str) -> str:
         return re.sub(r"[^\w-]+", "_", shown(name)).strip("_-")[:60] or "task"
 
-    stem = TRAIN.sub("", file.name.partition(".")[0]).strip(" _-")
+    stem = _TRAIN.sub("", file.name.partition(".")[0]).strip(" _-")
     stem, above = (stem, file.parent) if stem else (file.parent.name, file.parent.parent)
     return _first([tidy(stem), tidy(f"{above.name}_{stem}")], lambda name: name.casefold() not in taken)

@@ -16,7 +16,8 @@ from outdomain.settings import Settings
 S = TypeVar("S", bound=Settings)
 
 _SETTING = re.compile(
-    r"`(text|label|group|trees|prompt|id|format|pages|sheet|separator|quoting|encoding|header)(?::( \w+))?`"
+    r"`(text|label|multi_label|group|trees|prompt|id|format|pages|sheet|separator|quoting|encoding|header)"
+    r"(?::( \w+))?`"
 )
 
 
@@ -42,7 +43,7 @@ def validated(kind: type[S], options: Mapping[str, object]) -> S:
 
 def as_options(message: str) -> str:
     """Turn the settings that a message names into the options of the same names."""
-    return _SETTING.sub(lambda found: f"`--{found[1]}{found[2] or ''}`", message)
+    return _SETTING.sub(lambda found: f"`--{found[1].replace('_', '-')}{found[2] or ''}`", message)
 
 
 @contextmanager

@@ -15,16 +15,14 @@ from outdomain.cli.options import existing, plain_warnings, speaking_of_options,
 from outdomain.runtime import progress
 from outdomain.tables.findings import listed
 from outdomain.tables.header import find_column
-from outdomain.tables.reader import tidy_texts
 from outdomain.tables.settings import Reading
 from outdomain.tables.writer import check_output, write_table
 
 _ROWS = 2048  # scored and written at a time
 
 
-def _labelled(frame: pl.DataFrame, model: Model, text: str, trees: str | None) -> pl.DataFrame:
+def _labelled(frame: pl.DataFrame, texts: pl.Series, model: Model, trees: str | None) -> pl.DataFrame:
     """`predicted` and a score for each class. They are empty where the text is."""
-    texts = tidy_texts(frame[text], str)
     usable = (texts != "").to_numpy()
     given = [tree or None for tree in frame[trees].str.strip_chars().filter(usable)] if trees else None
     scores = np.full((frame.height, len(model.classes)), np.nan, np.float32)
@@ -39,7 +37,7 @@ def predict_file(
     folder: Path,
     file: Path,
     output: Path,
-    text: str | None,
+    text: list[str] | None,
     trees: str | None,
     options: dict[str, Any],
     trust_remote_code: bool = False,
@@ -73,7 +71,7 @@ def predict_file(
         steps = (step for frame in found.start()[1] for step in frame.iter_slices(_ROWS))
         for step in progress(steps if rows else [nothing], f"Batches of {_ROWS} rows", count):
             frame = pl.concat([nothing, step], how="diagonal").select(pl.selectors.by_name(found.columns))
-            result = _labelled(frame, model, found.text, trees)
+            result = _labelled(frame, found.texts(frame), model, trees)
             if empty:
                 result = result.with_columns(
                     skipped=pl.when(pl.col("predicted").is_null()).then(pl.lit("empty text"))
@@ -82,4 +80,4 @@ def predict_file(
 
     write_table(output, labelled())
     marked = f" {empty:,} with no text are marked in the column 'skipped'." if empty else ""
-    print(f"Wrote {rows:,} rows to {output}, labelled by the text in {listed([found.text])}.{marked}")
+    print(f"Wrote {rows:,} rows to {output}, labelled by the text in {listed(found.text)}.{marked}")

@@ -38,6 +38,10 @@ def _check(root: yaml.Node, path: Path) -> None:
             raise OutdomainError(
                 f"{path} is past the limit of {MOST_VALUES:,} values, {_MOST_DEPTH} levels deep."
             )
+        if isinstance(node, yaml.ScalarNode) and "\ufffd" in node.value:
+            raise OutdomainError(
+                f"{path}, line {node.start_mark.line + 1} is not UTF-8. Save it in that encoding."
+            )
         if isinstance(node, yaml.SequenceNode):
             pending += [(item, depth + 1) for item in node.value]
         elif isinstance(node, yaml.MappingNode):
@@ -49,7 +53,7 @@ def _check(root: yaml.Node, path: Path) -> None:
                         raise OutdomainError(f"{path}, line {line}: '{key.value}' is given twice. Keep one.")
                     keys.add(key.value)
                     key.tag = "tag:yaml.org,2002:str"
-                pending.append((value, depth + 1))
+                pending += [(key, depth + 1), (value, depth + 1)]
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -57,7 +61,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise OutdomainError(f"There is no config file {path}. `outdomain init` writes one.")
     if path.stat().st_size > MOST_BYTES:
         raise OutdomainError(f"{path} is over 1 MB, the limit for a config. Is it a data file?")
-    text = read_text(path).replace("\xa0", " ")
+    text = read_text(path, errors="replace").replace("\xa0", " ")  # a comment may be in any encoding
     # YAML forbids indenting by tabs, but where nothing else indents, what is meant is plain.
     if not re.search(r"^\t* +[^\s#]", text, re.MULTILINE):
         text = re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), text, flags=re.MULTILINE)

@@ -10,7 +10,7 @@ import polars as pl
 from outdomain import runtime
 from outdomain.corpora import pages
 from outdomain.corpora.findings import CorpusFindings
-from outdomain.corpora.folders import File, list_files, tables_beside
+from outdomain.corpora.folders import File, list_files
 from outdomain.corpora.label_forms import blank_means_none
 from outdomain.corpora.label_sets import classes_of, flat
 from outdomain.corpora.labels import (
@@ -22,10 +22,11 @@ from outdomain.corpora.labels import (
 )
 from outdomain.corpora.masking import mask
 from outdomain.corpora.origins import read_groups, read_times
+from outdomain.corpora.placeholders import without_placeholders
 from outdomain.corpora.propose import Proposal, propose
 from outdomain.corpora.rows import ROWS, RowReader, drop
 from outdomain.corpora.schemas import DOCUMENTS
-from outdomain.corpora.settings import Corpus, Parts
+from outdomain.corpora.settings import Corpus
 from outdomain.errors import OutdomainError
 from outdomain.tables import parquet
 from outdomain.tables.findings import listed
@@ -73,21 +74,16 @@ def _other_columns(corpus: Corpus, files: list[File]) -> Proposal | None:
     """What the first labelled table seems to hold. A fault in it is for the real reading to report."""
     for file in (file for file in files if file.label is None and not file.whole):
         with suppress(OutdomainError):
-            return propose(file.path, corpus, corpus.text, corpus.label_columns[0])
+            return propose(file.path, corpus, corpus.text, corpus.label)
     return None
 
 
 def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     """A corpus's documents, in the schema `DOCUMENTS`, and what was found on the way."""
-    data, findings = corpus.data, CorpusFindings()
+    findings = CorpusFindings()
     findings.given_text, findings.given_trees = corpus.text, corpus.trees
     findings.multi_label = corpus.label_separator
-    parts = (
-        {"train": data.train, "dev": data.dev, "test": data.test} if isinstance(data, Parts) else {None: data}
-    )
-    files = [file for part, source in parts.items() if source for file in list_files(source, part, findings)]
-    if isinstance(data, Parts) and (beside := tables_beside(data)):
-        findings.skip("table beside the parts", beside, len(beside))
+    files = list_files(corpus, findings)
     names, reader = corpus.names, RowReader(corpus, findings)
     if corpus.pages and not any(file.whole for file in files):
         raise OutdomainError(f"{names}: `pages` needs a folder for each class, with a file for each page.")
@@ -96,7 +92,7 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
         reader.time = proposal.time
     elif isinstance(corpus.time, str):
         reader.time = corpus.time
-    frames, ways, as_pages = [reader.table(file) for file in files if not file.whole], [], False
+    frames, ways, as_pages = reader.tables([file for file in files if not file.whole]), [], False
     if frames:
         ways.append("a table" if reader.from_column else "a file for each class, with a text in each row")
     if whole := [file for file in files if file.whole]:
@@ -111,11 +107,12 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     frame = pl.concat([ROWS.to_frame(), *frames]).with_columns(
         map(_blank_as_null, ("label", "group", "tree"))
     )
+    frame = without_placeholders(frame, findings)
     if corpus.multi_label and isinstance(corpus.label, str) and blank_means_none(frame["label"]):
         frame = frame.with_columns(pl.col("label").fill_null("[]"))
     frame = _usable(frame, reader.classes, findings)
-    for part, source in parts.items():
-        if source and not frame["part"].eq_missing(part).any():
+    for part in ["train"] if findings.unlabelled_test else corpus.parts:
+        if not frame["part"].eq_missing(part).any():
             why = " ".join(findings.lines()) or "There is nothing below the header."
             raise OutdomainError(f"{names}: {part or 'the data'} has no row with a text and a label. {why}")
 

@@ -3,16 +3,18 @@
 from pydantic import Field
 
 from outdomain.tables.findings import Findings, listed
-from outdomain.tables.settings import Reading
+from outdomain.tables.settings import Columns, Reading, Where
 
 
 class CorpusFindings(Findings):
     how: str = ""  # the way that the data was read
     settings: Reading = Reading()  # as they were given; the rest was judged from the file
     has_header: bool | None = None  # of the first table; None if there is no table
-    text_column: str | None = None  # as that header spells it; None if it does not name the column
-    given_text: str = "text"  # the settings `text` and `trees`, which may be numbers
+    text_column: str | list[str] | None = None  # as that header spells it; a number where it has no name
+    given_text: Columns = "text"  # the settings `text` and `trees`, which may be numbers
     given_trees: str | None = None
+    where: Where = Field(default_factory=dict)  # what the rows were chosen by, in the config or not
+    unlabelled_test: bool = False  # the test part was left out, since its labels are hidden
     group_column: str | None = None  # the column that the groups came from, named in the config or not
     likely_groups: list[str] = Field(default_factory=list)  # unused columns that seem to name sources
     time_column: str | None = None

@@ -6,7 +6,8 @@ import re
 import polars as pl
 
 from outdomain.corpora.dates import is_date
-from outdomain.corpora.settings import GROUP, PART_NAMES
+from outdomain.corpora.parts import PART_NAMES
+from outdomain.corpora.settings import GROUP
 from outdomain.tables.text import fold
 
 # What people call these columns, the likeliest first.
@@ -35,7 +36,7 @@ def _filled(cells: pl.Series) -> pl.Series:
     return cells.filter(cells.str.contains(r"\S")).str.strip_chars().str.to_lowercase()
 
 
-def _holds_dates(cells: pl.Series) -> bool:
+def holds_dates(cells: pl.Series) -> bool:
     """Any number could be a date in some notation, so a column of numbers needs a name that says so."""
     values = _filled(cells).unique(maintain_order=True).head(200)
     named = _rank(cells.name, TIME_NAMES) < len(TIME_NAMES)
@@ -47,7 +48,7 @@ def _holds_dates(cells: pl.Series) -> bool:
 
 def likely_times(others: pl.DataFrame) -> list[str]:
     """The columns of dates, the likeliest to be the text's own first."""
-    dated = [cells.name for cells in others if _holds_dates(cells) and 2 * len(_filled(cells)) > len(cells)]
+    dated = [cells.name for cells in others if holds_dates(cells) and 2 * len(_filled(cells)) > len(cells)]
     return sorted(dated, key=lambda name: _rank(name, TIME_NAMES))
 
 
@@ -88,7 +89,7 @@ def likely_groups(others: pl.DataFrame, texts: pl.Series, labels: pl.Series) -> 
             3 <= len(sizes) < len(values)
             and max(sizes) < 0.6 * len(cells)
             and not values.is_in(list(PART_NAMES)).all()
-            and not _holds_dates(cells)
+            and not holds_dates(cells)
         ):
             # Several labels under each value: or else the column is a finer label, or the label renamed.
             mixed = pl.DataFrame([cells.alias("value"), labels.alias("label")]).n_unique() > 1.5 * len(sizes)

@@ -6,18 +6,23 @@ import polars as pl
 
 from outdomain.corpora import pages
 from outdomain.corpora.findings import CorpusFindings
-from outdomain.corpora.folders import HTML_SUFFIXES, File
+from outdomain.corpora.folders import HTML_SUFFIXES, File, check_class_names
 from outdomain.corpora.label_forms import cells_of
 from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import GROUP, Classes, Corpus
 from outdomain.errors import OutdomainError
 from outdomain.tables import limits
-from outdomain.tables.delimited import read_lines
-from outdomain.tables.findings import PLACES_KEPT, Findings
+from outdomain.tables.findings import PLACES_KEPT, Findings, listed
 from outdomain.tables.grid import Scan
-from outdomain.tables.header import match_column, unnamed
-from outdomain.tables.reader import Table, batches, collect, is_table, tidy_texts
-from outdomain.tables.text import read_text, suffix
+from outdomain.tables.header import TITLE_NAMES, match_column, unnamed
+from outdomain.tables.lines import read_lines
+from outdomain.tables.names import is_table, suffix
+from outdomain.tables.packed import open_bytes
+from outdomain.tables.reader import Table, batches, collect, tidy_texts
+from outdomain.tables.settings import Where, each
+from outdomain.tables.text import EncodingError, fold, read_text
+from outdomain.tables.where import ANSWER, accepted, filtered
+from outdomain.wording import counted
 
 ROWS = pl.Schema(
     {name: dtype for name, dtype in DOCUMENTS.items() if name not in ("text_id", "time")}
@@ -35,86 +40,138 @@ class RowReader:
     has_spare: bool = False  # whether a table has columns that are not read
     classes: list[str] = field(default_factory=list)  # that files and folders are named for
 
-    def table(self, file: File) -> pl.DataFrame:
-        corpus, plain = self.corpus, file.label is not None and not is_table(file.path)
-        label, *more_labels = corpus.label_columns
-        chosen = {"label": None if file.label else label, "group": corpus.group}
-        chosen |= {"trees": corpus.trees, "time": self.time}
-        scan = Scan(
-            file.name, corpus, [corpus.text, *(name for name in chosen.values() if name)], self.findings
+    def tables(self, files: list[File]) -> list[pl.DataFrame]:
+        """The rows of each file that is a table, or has a text on each line."""
+        tables = [self._load(file) for file in files]
+        self.findings.where = self._conditions(tables)
+        tables = filtered(tables, self.findings.where)
+        frames = [self._rows(file, table) for file, table in zip(files, tables, strict=True)]
+        found = [file for file in files if not isinstance(self._data(file), Classes)]
+        named = dict.fromkeys(file.label for file in found if file.label and file.label in self.classes)
+        check_class_names(named, self.corpus.names)
+        if named and self.from_column:
+            self.findings.flags.append(
+                f"{listed(named)} became classes by their file names, though other files hold labels."
+            )
+        return frames
+
+    def _columns(self) -> dict[str, str]:
+        """The columns that the settings name, beside the texts and the labels."""
+        named = {"group": self.corpus.group, "trees": self.corpus.trees, "time": self.time}
+        return {key: name for key, name in named.items() if name}
+
+    def _load(self, file: File) -> Table:
+        corpus = self.corpus
+        expect = [*each(corpus.text), *corpus.label_columns, *self._columns().values(), *(corpus.where or ())]
+        scan = Scan(file.name, corpus, expect, self.findings, only=[*expect, "text", GROUP, ANSWER])
+        return collect(
+            batches(file.path, scan, read_lines if _is_plain(file) else None), scan, self.allowance
         )
-        if file.label and not plain:
-            scan.expect = [*scan.expect, label]
-        scan.expect = [*scan.expect, *more_labels]
-        frames = batches(file.path, scan, read_lines if plain else None)
-        table = collect(frames, scan, self.allowance, [*scan.expect, GROUP])
+
+    def _conditions(self, tables: list[Table]) -> Where:
+        """A rejected label is false, so it is left out even where the config does not say so."""
+        if self.corpus.where is not None:
+            return self.corpus.where
+        if not tables or not all(len(match_column(ANSWER, table.columns)) == 1 for table in tables):
+            return {}
+        answers = pl.concat([table.series(ANSWER) for table in tables])
+        labels = [tables[0].series(name).name for name in self.corpus.label_columns if tables[0].has(name)]
+        return accepted(answers) if labels and answers.name not in labels else {}
+
+    def _rows(self, file: File, table: Table) -> pl.DataFrame:
+        corpus, plain, findings = self.corpus, _is_plain(file), self.findings
         # Tables in a folder are a class each, unless they hold their own labels.
-        if file.label and not plain and not isinstance(self._data(file), Classes) and table.has(label):
-            chosen["label"] = label
-        self.from_column |= bool(chosen["label"])
-        if file.label and not chosen["label"]:
+        own = (
+            not plain
+            and not isinstance(self._data(file), Classes)
+            and all(map(table.has, corpus.label_columns))
+        )
+        texts = ["text"] if plain else each(corpus.text)
+        columns = {"text": table.text_series(texts)}
+        taken = [table.series(name).name for name in texts]
+        if own or not file.label:
+            labels = [table.series(name, "label") for name in corpus.label_columns]
+            if any(cells.name in taken for cells in labels):
+                raise OutdomainError(f"{file.name}: `text` and `label` name the same column. Change one.")
+            columns["label"] = cells_of(labels, table.place) if len(labels) > 1 else labels[0]
+            self.from_column = True
+            taken += [cells.name for cells in labels]
+        else:
             self.classes.append(file.label)
-        self.findings.skip("file with no rows", [file.name], not len(table))
-        texts = table.text_series("text" if plain else corpus.text)
-        columns = {key: table.series(name, key) for key, name in chosen.items() if name}
-        if "label" in columns and columns["label"].name == table.series(corpus.text).name:
-            raise OutdomainError(f"{file.name}: `text` and `label` name the same column. Change one.")
-        if "label" in columns and more_labels:
-            marks = [table.series(name, "label") for name in corpus.label_columns]
-            columns["label"] = cells_of(marks, lambda row: scan.place(table.lines[row]))
-        if corpus.group is None and not plain:
-            taken = {table.series(corpus.text).name, *(column.name for column in columns.values())}
-            if set(match_column(GROUP, table.columns)) - taken:
-                columns["group"] = table.series(GROUP, "group")
+        findings.skip("file with no rows", [file.name], not len(table))
+        columns |= {key: table.series(name, key) for key, name in self._columns().items()}
+        spare = set(table.columns) - {*taken, *(cells.name for cells in columns.values())}
+        if corpus.group is None and spare.intersection(match_column(GROUP, table.columns)):
+            columns["group"] = table.series(GROUP, "group")
         if "group" in columns:
-            self.findings.group_column = self.findings.group_column or columns["group"].name
-        self.has_spare |= len(table.columns) > 1 + len(columns) + len(more_labels)
+            findings.group_column = findings.group_column or columns["group"].name
         if "time" in columns:
-            self.findings.time_column = self.findings.time_column or columns["time"].name
-        if not plain and self.findings.has_header is None:
-            self._note_header(table)
-        record = pl.int_range(1, pl.len() + 1).cast(pl.String)
-        place = pl.lit(f"{file.name}, {scan.unit} ") + pl.col("line").cast(pl.String)
-        prefix = f"{file.name}#" if file.label else f"{file.part}/" if file.part else ""
-        frame = pl.DataFrame({"text": texts, "line": table.lines, **columns})
+            findings.time_column = findings.time_column or columns["time"].name
+        self.has_spare |= bool(spare or table.scan.paths)
+        if not plain and findings.has_header is None:
+            self._note_header(table, spare)
+        record, unit = pl.col("record").cast(pl.String), table.scan.unit
+        place = pl.lit(f"{file.name}, {unit} ") + pl.col("line").cast(pl.String)
+        prefix = f"{file.name}#" if file.label or file.shard else f"{file.part}/" if file.part else ""
+        frame = pl.DataFrame({"line": table.lines, "record": table.numbers, **columns})
         return _filled(
             frame.rename({"trees": "tree"}, strict=False).with_columns(
                 id=pl.lit(prefix) + record,
-                place=place if plain or scan.unit == "record" else place + " (record " + record + ")",
+                place=place if plain or unit == "record" else place + " (record " + record + ")",
             ),
             label=file.label,
             part=file.part,
         )
 
-    def _note_header(self, table: Table) -> None:
+    def _note_header(self, table: Table, spare: set[str]) -> None:
+        """A saved model finds its columns again by their names, or by their numbers where they have none."""
         named = [name for index, name in enumerate(table.columns) if name != unnamed(index)]
-        text = table.series(self.corpus.text).name
-        self.findings.has_header, self.findings.text_column = bool(named), text if text in named else None
+        found = {given: table.series(given).name for given in each(self.corpus.text)}
+        texts = [name if name in named and not name.isdecimal() else given for given, name in found.items()]
+        self.findings.has_header = bool(named)
+        self.findings.text_column = texts if len(texts) > 1 else texts[0]
+        if self.corpus.text == "text" and (
+            titles := sorted(name for name in spare if fold(name) in TITLE_NAMES)
+        ):
+            self.findings.note(f"Column '{titles[0]}' is not read. `text` takes several columns.")
 
     def _data(self, file: File) -> object:
-        return getattr(self.corpus.data, file.part) if file.part else self.corpus.data
+        return self.corpus.parts[file.part]
 
-    def contents(self, files: list[File]) -> list[tuple[File, str]]:
-        read = []
+    def _contents(self, files: list[File]) -> tuple[list[tuple[File, str]], dict[File, EncodingError]]:
+        """Each file's text, and the files in which U+FFFD stands for bytes that could not be read."""
+        read, faults = [], {}
         for file in files:
-            content = read_text(file.path, self.corpus.encoding, errors="replace")
+            try:
+                content = read_text(file.path, self.corpus.encoding)
+            except EncodingError as fault:
+                with open_bytes(file.path) as raw:
+                    if b"\0" in raw.read(8192):
+                        self.findings.skip("not text, or UTF-16 that needs `encoding`", [file.name])
+                        continue
+                content, faults[file] = read_text(file.path, self.corpus.encoding, "replace"), fault
             self.allowance.spend(file.name, 1, len(content))
-            if content.count("\0") + content.count("\ufffd") > max(3, len(content) / 10):
-                self.findings.skip("not text in a known encoding", [file.name])
-                continue
-            if "\ufffd" in content:
-                self.findings.note("Some files hold bytes that are not text, which became U+FFFD.")
             read.append((file, content))
-        return read
+        return read, faults
+
+    def _check_encodings(self, faults: list[EncodingError], allowed: float) -> None:
+        if len(faults) > allowed:
+            others = f" {counted(len(faults) - 1, 'more file')} cannot be read either." * (len(faults) > 1)
+            raise OutdomainError(f"{faults[0]}{others}")
+        if faults:
+            self.findings.flags.append(
+                f"paragraphs that cannot be read were left out of {counted(len(faults), 'page')}, which "
+                f"`encoding` would keep. The first is {faults[0].place}."
+            )
 
     def whole_files(self, files: list[File]) -> tuple[pl.DataFrame, bool]:
         """A row for each document, or for each paragraph if they are pages."""
-        if column := self.corpus.group or self.corpus.trees or self.time:
+        if column := next(iter([*self._columns().values(), *(self.corpus.where or ())]), None):
             raise OutdomainError(
                 f"A folder of texts has no column '{column}'. Remove that setting, or use a table. "
                 "The paragraphs of a page are grouped without it."
             )
-        contents = self.contents(files)
+        contents, faults = self._contents(files)
         self.classes += [file.label for file in files if file.label]
         html = [suffix(file.path) in HTML_SUFFIXES or pages.is_html(text) for file, text in contents]
         as_pages = self.corpus.pages
@@ -122,6 +179,8 @@ class RowReader:
             # One answer for the whole corpus: cleaning some classes and not others would give them away.
             raw = sum(markup or pages.is_dump(text) for markup, (_, text) in zip(html, contents, strict=True))
             as_pages = 2 * raw > len(contents)
+        # Any crawl has a few damaged pages, which no one can save again.
+        self._check_encodings(list(faults.values()), len(contents) / 20 if as_pages else 0)
         rows: list[tuple[str | None, ...]] = []
         for markup, (file, content) in zip(html, contents, strict=True):
             if not as_pages:
@@ -129,6 +188,11 @@ class RowReader:
                 rows.append((file.name, text, file.label, None, file.part, file.name, None, None, None))
                 continue
             kept, dropped = pages.paragraphs(content, markup)
+            if file in faults:
+                dropped["paragraph that is not text in this `encoding`"] = sum(
+                    "\ufffd" in text for text in kept
+                )
+                kept = [text for text in kept if "\ufffd" not in text]
             for reason, count in dropped.items():
                 self.findings.skip(reason, [file.name], count)
             self.findings.skip("page with no paragraph", [file.name], not kept)
@@ -149,6 +213,11 @@ class RowReader:
             ]
         frame = pl.DataFrame(rows, schema=ROWS, orient="row")
         return frame.with_columns(text=tidy_texts(frame["text"], frame["place"].__getitem__)), as_pages
+
+
+def _is_plain(file: File) -> bool:
+    """Whether it has a text on each line, and its name for their class."""
+    return file.label is not None and not is_table(file.path)
 
 
 def drop(frame: pl.DataFrame, findings: Findings, unwanted: pl.Expr, reason: str) -> pl.DataFrame:

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
-from outdomain.files import LEDGER, shown
+from outdomain.corpora.parts import parts_in
+from outdomain.files import shown
 from outdomain.settings import Download, Settings, Source
-from outdomain.tables.settings import Reading
+from outdomain.tables.settings import Columns, Reading, Where
 
 GROUP = "group"  # the column that holds the groups, unless a config says otherwise
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -22,6 +23,8 @@ class Classes(Settings):
 
 
 def _shape(given: Any) -> str:
+    if isinstance(given, list | tuple):
+        return "<shards>"
     if isinstance(given, Classes) or (isinstance(given, dict) and "classes" in given):
         return "<classes>"
     is_parts = isinstance(given, Parts) or (isinstance(given, dict) and "url" not in given)
@@ -29,10 +32,10 @@ def _shape(given: Any) -> str:
 
 
 _OneSource = Annotated[Source, Tag("<source>")]
+_Shards = Annotated[tuple[Source, ...], Field(min_length=1), Tag("<shards>")]
 _ByClass = Annotated[Classes, Tag("<classes>")]
 Part = Annotated[
-    _OneSource | _ByClass,
-    Discriminator(lambda given: "<classes>" if _shape(given) == "<classes>" else "<source>"),
+    _OneSource | _Shards | _ByClass, Discriminator(lambda given: _shape(given).replace("<parts>", "<source>"))
 ]
 
 
@@ -47,24 +50,26 @@ class Parts(Settings):
     """The rows to test on."""
 
 
-Data = Annotated[_OneSource | _ByClass | Annotated[Parts, Tag("<parts>")], Discriminator(_shape)]
-
-
-PART_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
+Data = Annotated[_OneSource | _Shards | _ByClass | Annotated[Parts, Tag("<parts>")], Discriminator(_shape)]
 
 
 class Corpus(Reading):
     """All that decides a corpus's documents."""
 
     data: Data
-    """A file, a folder or a download. It may also name its parts, or a source for each class."""
-    text: str = "text"
-    """The column of texts, by name or by number from 1."""
-    label: str | Annotated[tuple[str, ...], Field(min_length=2)] = "label"
+    """A file, a folder, a download or a list of tables. It may also name its parts, or a source for each
+    class."""
+    text: Columns = "text"
+    """The column of texts, by name, by number from 1 or by a dotted path into JSON. Several columns, such as
+    `[title, body]`, are joined into one text."""
+    label: Columns = "label"
     """The column of labels. A list names a column of 0 and 1 for each label of a multi-label task."""
     multi_label: str | bool | None = None
     """Lets a row have several labels, or none. Give the separator within a cell, such as `"|"`, or `true` for
     lists and dictionaries of scores. With `false`, each different cell is one class."""
+    where: Where | None = None
+    """Keeps only the rows whose columns hold these values, as in `{language: en}`. By default, rows that a
+    column called `answer` marks as rejected or ignored are left out; `{}` keeps them."""
     group: str | Literal[False] | None = None
     """The column that names each row's source, or `false` for none. By default, it is the column called
     `group`, if there is one."""
@@ -86,11 +91,6 @@ class Corpus(Reading):
             raise ValueError("name one column, or write false for no groups")
         return None if given is None else False if str(given).lower() == "false" else str(given)
 
-    @field_validator("label", mode="before")
-    @classmethod
-    def _one_or_several(cls, given: Any) -> Any:
-        return given[0] if isinstance(given, list | tuple) and len(given) == 1 else given
-
     @field_validator("multi_label", mode="before")
     @classmethod
     def _separator_or_switch(cls, given: Any) -> Any:
@@ -104,18 +104,17 @@ class Corpus(Reading):
         """In a folder that holds `train` and `test`, those are parts and not classes."""
         if not isinstance(data, Path) or not data.is_dir():
             return data
-        entries = [entry for entry in data.iterdir() if entry.stem.lower() in PART_NAMES]
-        parts = {PART_NAMES[entry.stem.lower()]: entry for entry in entries}
-        if not {"train", "test"} <= parts.keys():
-            return data
-        others = [entry for entry in data.iterdir() if entry.is_dir() and entry not in entries]
-        others = [entry for entry in others if not (entry / LEDGER).exists()]
-        if len(parts) < len(entries) or any(not entry.name.startswith((".", "__")) for entry in others):
-            raise ValueError(
-                f"{data} holds parts beside other data. Name them, as {{train: ..., test: ...}}, "
-                "or, if they are classes, as {classes: {name: ...}}."
-            )
-        return Parts.model_validate(parts)
+        try:
+            parts = parts_in(data)
+        except OSError as error:
+            raise ValueError(f"cannot read {error.filename}: {error.strerror}") from error
+        return Parts.model_validate(parts) if parts else data
+
+    @property
+    def parts(self) -> dict[str | None, Part]:
+        """The data of each part. Data that is not split is one part, with no name."""
+        data = self.data
+        return {name: part for name, part in data if part} if isinstance(data, Parts) else {None: data}
 
     @property
     def label_columns(self) -> tuple[str, ...]:
@@ -129,12 +128,11 @@ class Corpus(Reading):
         return "|" if self.multi_label or len(self.label_columns) > 1 else None
 
     def sources(self) -> Iterator[Path | Download]:
-        data = self.data
-        for part in (data.train, data.dev, data.test) if isinstance(data, Parts) else (data,):
+        for part in self.parts.values():
             if isinstance(part, Classes):
                 yield from part.classes.values()
-            elif part is not None:
-                yield part
+            else:
+                yield from part if isinstance(part, tuple) else [part]
 
     @property
     def names(self) -> str:

@@ -14,7 +14,8 @@ from outdomain.files import shown
 from outdomain.settings import Download
 from outdomain.tables.findings import Findings
 from outdomain.tables.header import text_column
-from outdomain.tables.reader import is_table, read_table
+from outdomain.tables.names import is_table
+from outdomain.tables.reader import read_table
 from outdomain.tables.settings import Reading
 
 

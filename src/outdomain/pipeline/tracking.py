@@ -26,6 +26,7 @@ from outdomain.files import digest
 from outdomain.pipeline.code import fingerprint
 from outdomain.pipeline.ledger import Ledger, Record
 from outdomain.settings import Download, PathName
+from outdomain.tables.names import companions
 
 _LONG_AGO = 0.5  # Snakemake takes a time of 0 for none
 
@@ -108,8 +109,11 @@ class Tracker:
             return self._unpack(value.value, {})[0], None
         if isinstance(value, Path | PathName):
             sources[str(value)] = self.source_digest(Path(value))
+            beside = {str(path): self.source_digest(path) for path in companions(Path(value))}
+            sources |= beside
             # Data may move with the project, but a saved model remembers where its parser or vectors are.
-            return str(value), [value.name if isinstance(value, Path) else value, sources[str(value)]]
+            name = value.name if isinstance(value, Path) else value
+            return str(value), [name, sources[str(value)], *beside.values()]
         if isinstance(value, BaseModel | Mapping):
             pairs = {str(name): self._unpack(item, sources) for name, item in dict(value).items()}
             return {name: pair[0] for name, pair in pairs.items()}, {n: pair[1] for n, pair in pairs.items()}

@@ -19,9 +19,11 @@ from outdomain.stories.schemas import STORIES, text_id
 from outdomain.stories.settings import Collection
 from outdomain.stories.text import story_text, tidy
 from outdomain.tables import limits, parquet
-from outdomain.tables.findings import listed
-from outdomain.tables.reader import OTHER_SUFFIXES, Table, is_table, read_table, read_text
-from outdomain.tables.text import fold, suffix
+from outdomain.tables.names import OTHER_SUFFIXES, is_table, suffix
+from outdomain.tables.reader import Table, read_table
+from outdomain.tables.settings import each
+from outdomain.tables.text import read_text
+from outdomain.tables.where import filtered
 
 _USUAL = {
     "text": ("story", "text", "body", "content"),
@@ -122,16 +124,9 @@ def _from_folder(folder: Path, collection: Collection) -> Columns:
 
 
 def _filtered(path: Path, collection: Collection) -> Table:
-    named = (collection.text, collection.id, collection.prompt, collection.group)
+    named = (*each(collection.text), collection.id, collection.prompt, collection.group)
     expected = [*filter(None, named), *collection.ratings, *collection.where]
-    table = read_table(path, collection, expected or ["story"])
-    for column, value in collection.where.items():
-        cells = table.series(column, "where")
-        keep = pl.Series([fold(cell) == fold(value) for cell in cells], dtype=pl.Boolean)
-        if not keep.any():
-            found = listed(cells.unique(maintain_order=True).to_list())
-            raise OutdomainError(f"No row of {path.name} has '{value}' under '{column}'. It holds {found}.")
-        table = Table(table.frame.filter(keep), table.lines.filter(keep), table.scan, table.columns)
+    (table,) = filtered([read_table(path, collection, expected or ["story"])], collection.where)
     if not len(table):
         raise OutdomainError(f"{path.name} has no rows under its header.")
     return table
@@ -154,6 +149,8 @@ def _from_table(path: Path, collection: Collection) -> Columns:
     if collection.text is None and all(map(table.has, _CLOZE)):
         columns["text"] = [" ".join(context) for context in zip(*map(table.texts, _CLOZE), strict=True)]
         text = None
+    elif isinstance(collection.text, tuple):
+        columns["text"], text = table.texts(collection.text), None
     else:
         columns["text"] = table.texts(text := _required(table, collection, "text"))
     for setting in ("prompt", "group"):

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, field_validator, mo
 
 from outdomain.errors import suggest
 from outdomain.settings import Checkpoint, Download, Name, Settings, Source
-from outdomain.tables.settings import Reading
+from outdomain.tables.settings import Columns, Reading, Where
 
 AUTHORED = "authored"  # the name under which the authored stories appear among the collections
 UNTUNED = "untuned"  # and that of the language model as it came, among the tuned ones
@@ -74,7 +74,7 @@ class Collection(Reading):
     format: Literal["table", "story", "anthology"] | None = None
     """What a text file holds, where `story` means that the file is one story. By default, it is judged from
     the file."""
-    text: str | None = None
+    text: Columns | None = None
     """The column of stories. By default, it is `story`, `text`, `body` or `content`."""
     id: str | None = None
     """The column of ids. By default, it is `id` if its values are unique, and otherwise rows are numbered."""
@@ -86,7 +86,7 @@ class Collection(Reading):
     one."""
     ratings: Strings = ()
     """Columns of people's ratings. A story that is listed once for each rater gets their mean."""
-    where: dict[str, str] = Field(default_factory=dict)
+    where: Where = Field(default_factory=dict)
     """Keeps only the rows whose columns hold these values, as in `{Model: Llama-7b}`."""
     generate: Generation | None = None
     """Has a language model write the collection."""

@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin, and files with a text on each line."""
+"""CSV, TSV and their kin."""
 
 import csv
 import io
@@ -16,7 +16,8 @@ from outdomain.errors import OutdomainError
 from outdomain.tables import limits
 from outdomain.tables.grid import BATCH_SIZE, LINE, Scan, cells, name_columns
 from outdomain.tables.header import Header, Row, filled, find_header
-from outdomain.tables.text import open_text, suffix
+from outdomain.tables.lines import blocks
+from outdomain.tables.packed import inner_suffix
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -48,17 +49,6 @@ class _Layout:
                 rows.append((line, row))
             line = reader.line_num + 1
         return rows
-
-
-def _blocks(stream: io.TextIOWrapper, scan: Scan) -> Iterator[str]:
-    """The file in pieces that end at a line end."""
-    if stream.encoding == "cp1252" and not scan.reading.encoding:
-        scan.findings.note(f"{scan.name} was read as Windows-1252. If letters look wrong, set `encoding`.")
-    while block := stream.read(BATCH_SIZE):
-        rest = stream.readline(limits.RECORD)
-        if len(rest) == limits.RECORD:
-            raise limits.too_long(f"A line of {scan.name}", limits.RECORD)
-        yield block + rest if rest else block.rstrip("\r\n") + "\n"
 
 
 def _lines(block: str) -> io.StringIO:
@@ -188,13 +178,13 @@ def _regular_frame(block: str, first_line: int, layout: _Layout, width: int) -> 
 
 
 def _frames(
-    blocks: Iterator[str], line: int, layout: _Layout, width: int, scan: Scan
+    more: Iterator[str], line: int, layout: _Layout, width: int, scan: Scan
 ) -> Iterator[pl.DataFrame]:
-    for block in blocks:
+    for block in more:
         if (frame := _regular_frame(block, line, layout, width)) is not None:
             line += block.count("\n")
         else:
-            rows, line = _rows(block, blocks, line, layout, scan)
+            rows, line = _rows(block, more, line, layout, scan)
             frame = _frame(rows, width, scan)
         yield frame
 
@@ -214,44 +204,31 @@ def _unescape(frame: pl.DataFrame) -> pl.DataFrame:
 
 def read_delimited(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
     csv.field_size_limit(max(csv.field_size_limit(), BATCH_SIZE + 2 * limits.RECORD))
-    with open_text(path, scan.reading.encoding) as stream:
-        blocks = _blocks(stream, scan)
-        block = next(blocks, "")
-        if not block.strip():
-            return
-        lines = list(islice(_lines(block), _SAMPLE_LINES))
-        layout, sample, header = _choose_layout(lines, scan, suffix(path) in (".tsv", ".tab"))
-        if not sample:
-            return
-        width = len(header.cells) if header.cells else max(len(row) for _, row in sample)
-        scan.check_width(width)
-        top = sample[header.start][0]
-        unsure = scan.reading.quoting is None
-        quoted_header = header.cells and '"' in lines[top - 1]
-        if unsure and '"' in block and not quoted_header and _quotes_are_text(block, layout, top, width):
-            layout, unsure = replace(layout, quoting=False), False
-            scan.findings.note(f"{scan.name} has stray quotes, so its quotes were read as part of the text.")
-        known = [{row[index] for _, row in sample if index < len(row)} for index in range(width)]
+    more = blocks(path, scan.reading.encoding)
+    block = next(more, "")
+    if not block.strip():
+        return
+    lines = list(islice(_lines(block), _SAMPLE_LINES))
+    layout, sample, header = _choose_layout(lines, scan, inner_suffix(path) in (".tsv", ".tab"))
+    if not sample:
+        return
+    width = len(header.cells) if header.cells else max(len(row) for _, row in sample)
+    scan.check_width(width)
+    top = sample[header.start][0]
+    unsure = scan.reading.quoting is None
+    quoted_header = header.cells and '"' in lines[top - 1]
+    if unsure and '"' in block and not quoted_header and _quotes_are_text(block, layout, top, width):
+        layout, unsure = replace(layout, quoting=False), False
+        scan.findings.note(f"{scan.name} has stray quotes, so its quotes were read as part of the text.")
+    known = [{row[index] for _, row in sample if index < len(row)} for index in range(width)]
 
-        def frames() -> Iterator[pl.DataFrame]:
-            above = sum(map(len, lines[: top - 1]))
-            for frame in _frames(chain([block[above:]], blocks), top, layout, width, scan):
-                if unsure and width > 1:
-                    broken = pl.any_horizontal(cells().str.contains(r"[\r\n]"))
-                    for *values, line in frame.filter(broken).iter_rows():
-                        _check_swallowed((line, values), layout, known, scan)
-                yield _unescape(frame.filter(pl.col(LINE) > top) if header.cells else frame)
+    def frames() -> Iterator[pl.DataFrame]:
+        above = sum(map(len, lines[: top - 1]))
+        for frame in _frames(chain([block[above:]], more), top, layout, width, scan):
+            if unsure and width > 1:
+                broken = pl.any_horizontal(cells().str.contains(r"[\r\n]"))
+                for *values, line in frame.filter(broken).iter_rows():
+                    _check_swallowed((line, values), layout, known, scan)
+            yield _unescape(frame.filter(pl.col(LINE) > top) if header.cells else frame)
 
-        yield from name_columns(frames(), sample, header, scan)
-
-
-def read_lines(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
-    """One column, `text`, with a row for each line."""
-    with open_text(path, scan.reading.encoding) as stream:
-        line = 1
-        for block in _blocks(stream, scan):
-            texts = block.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
-            yield pl.DataFrame({"text": texts}).with_columns(
-                pl.int_range(line, line + len(texts)).alias(LINE)
-            )
-            line += len(texts)
+    yield from name_columns(frames(), sample, header, scan)

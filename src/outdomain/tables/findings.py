@@ -43,5 +43,5 @@ class Findings(BaseModel):
 def listed(names: Iterable[str], most: int = 5) -> str:
     """Names for a message: quoted, and cut short where they are long or many."""
     first = list(islice(names, most + 1))
-    shown = [repr(name if len(name) <= 40 else name[:37] + "...") for name in first[:most]]
+    shown = [repr(name if len(name) <= 60 else name[:57] + "...") for name in first[:most]]
     return ", ".join(shown + ["..."] * (len(first) > most))

@@ -24,6 +24,9 @@ class Scan:
     reading: Reading = field(default_factory=Reading)
     expect: Sequence[str] = ()  # names of columns, which tell the header and the sheet
     findings: Findings = field(default_factory=Findings)
+    only: Sequence[str] = ()  # if given, a column that none of these names may come empty
+    flatten: bool = False  # whether every path into the first nested records is a column too
+    paths: list[str] = field(default_factory=list)  # that were seen in those records
     every_line: bool = False  # in a file of lines, a blank one is an empty text and not a gap
     dropped: int = 0  # rows
     unit: str = "line"  # what LINE counts

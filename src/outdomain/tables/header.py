@@ -16,6 +16,7 @@ TEXT_NAMES = (
     *("text", "story", "body", "message", "content", "sentence", "review", "utterance", "comment"),
     *("description", "document", "tweet", "question", "query", "abstract"),
 )
+TITLE_NAMES = ("title", "subject", "headline", "heading", "summary")
 # Words that give a header away.
 _USUAL = frozenset(
     {*TEXT_NAMES, "id", "type", "tag", "topic", "category", "class", "label"}
@@ -126,7 +127,10 @@ def text_column(name: str, columns: Sequence[str]) -> str:
     return columns[0] if only else name
 
 
-def find_column(name: str, columns: Sequence[str], file: str, setting: str | None = None) -> str:
+def find_column(
+    name: str, columns: Sequence[str], file: str, setting: str | None = None, paths: Sequence[str] = ()
+) -> str:
+    """`paths` lead into nested records, and are offered if the column is not found."""
     found = match_column(name, columns)
     if len(found) == 1:
         return found[0]
@@ -140,6 +144,6 @@ def find_column(name: str, columns: Sequence[str], file: str, setting: str | Non
             f"{how} a column's number, from 1 to {len(columns)}, or set `header` to the header's line."
         )
     raise OutdomainError(
-        f"{file} has no column '{name}'. Its columns are {listed(columns, 30)}. "
+        f"{file} has no column '{name}'. Its columns are {listed(dict.fromkeys([*columns, *paths]), 30)}. "
         f"{how} one of those, or its number."
     )

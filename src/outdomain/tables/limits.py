@@ -6,7 +6,8 @@ TEXT = 2_000_000  # characters in one text
 RECORD = 2 * TEXT  # characters in one line of a table
 COLUMNS = 2_000
 ROWS = 2_000_000
-BYTES = 256 * 2**20  # in the columns that are kept of a corpus, or in an unpacked workbook
+BYTES = 256 * 2**20  # in the columns that are kept of a corpus, or in an unpacked workbook or zip
+DEPTH = 200  # of the lists and objects in one JSON value
 WHOLE_FILE = 64 * 2**20  # in a text file or a JSON value that must be read in one piece
 
 

@@ -1,7 +1,7 @@
 """The one reader of tables. Every cell is a string as it was typed, and no row is lost silently."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -11,64 +11,69 @@ from outdomain.errors import OutdomainError
 from outdomain.files import shown
 from outdomain.settings import Download
 from outdomain.tables import limits
-from outdomain.tables.delimited import read_delimited, read_lines
+from outdomain.tables.delimited import read_delimited
 from outdomain.tables.findings import Findings
 from outdomain.tables.grid import LINE, Scan, cells
 from outdomain.tables.header import find_column, match_column, unnamed
-from outdomain.tables.records import read_json, read_parquet
-from outdomain.tables.settings import Reading
+from outdomain.tables.lines import are_tagged, first_lines, read_lines, read_paired, read_tagged
+from outdomain.tables.metadata import with_class_names
+from outdomain.tables.names import (
+    COLUMNAR_SUFFIXES,
+    DELIMITED_SUFFIXES,
+    JSON_SUFFIXES,
+    OTHER_SUFFIXES,
+    SHEET_SUFFIXES,
+    labels_beside,
+)
+from outdomain.tables.packed import inner_suffix
+from outdomain.tables.records import read_columnar, read_json
+from outdomain.tables.settings import Reading, each
 from outdomain.tables.sheets import read_sheet
-from outdomain.tables.text import open_text, read_text, suffix, tidy
-
-__all__ = ["Table", "batches", "is_table", "read_table", "read_text"]
+from outdomain.tables.text import fold, tidy
 
 _Format = Callable[[Path, Scan], Iterator[pl.DataFrame]]
 _FORMATS: dict[str, _Format] = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), read_delimited),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_sheet),
-    **dict.fromkeys((".parquet", ".pq"), read_parquet),
+    **dict.fromkeys(DELIMITED_SUFFIXES, read_delimited),
+    **dict.fromkeys(JSON_SUFFIXES, read_json),
+    **dict.fromkeys(SHEET_SUFFIXES, read_sheet),
+    **dict.fromkeys(COLUMNAR_SUFFIXES, read_columnar),
 }
-# Files that are never a corpus's text.
-OTHER_SUFFIXES = frozenset(
-    {".pdf", ".doc", ".docx", ".odt", ".rtf", ".ppt", ".pptx", ".numbers", ".msg"}
-    | {".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar"}
-    | {".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".ico", ".mp3", ".mp4", ".wav"}
-    | {".css", ".js", ".db", ".sqlite", ".pkl", ".npy", ".bin", ".exe", ".ini"}
-)
-
-
-def is_table(path: Path) -> bool:
-    return suffix(path) in _FORMATS
 
 
 def _format(path: Path, scan: Scan) -> _Format:
     if path.is_dir():
         raise OutdomainError(f"{path} is a folder, where a table is needed. Name a file in it.")
-    if suffix(path) in OTHER_SUFFIXES:
+    if (suffix := inner_suffix(path)) in OTHER_SUFFIXES:
         raise OutdomainError(
             f"{scan.name} is in a format that is not read. "
-            "Use CSV, TSV, JSON, JSON Lines, xlsx, parquet, plain text, or gzip of a text format."
+            "Use CSV, TSV, JSON, JSON Lines, xlsx, parquet or plain text, alone or in a gzip or zip file."
         )
-    if is_table(path):
-        return _FORMATS[suffix(path)]
+    if suffix in _FORMATS:
+        return _FORMATS[suffix]
     # Spreadsheets save tab-separated tables as .txt, so the name does not tell a table from lines of text.
-    with open_text(path, scan.reading.encoding) as stream:
-        lines = [line for line in stream.read(2**16).splitlines()[:20] if line.strip()]
+    lines, labelled = first_lines(path, scan.reading.encoding), len(scan.expect) > 1
+    if scan.reading.separator or scan.reading.header or (labelled and all(map(str.isdecimal, scan.expect))):
+        return read_delimited
+    if are_tagged(lines):
+        return read_tagged
     tabbed = sum("\t" in line for line in lines) > 0.7 * len(lines)
-    told = scan.reading.separator or scan.reading.header
-    return read_delimited if told or tabbed or len(scan.expect) > 1 else read_lines
+    headed = any(all(fold(name) in fold(line) for name in scan.expect) for line in lines[:1])
+    if labels_beside(path) and not (labelled and headed):
+        return read_paired if labelled else read_lines
+    return read_delimited if tabbed or labelled else read_lines
 
 
 def batches(path: Path, scan: Scan, reader: _Format | None = None) -> Iterator[pl.DataFrame]:
     """Stream a table as frames of strings with a LINE column, leaving out the gaps between rows."""
     reader, found = reader or _format(path, scan), False
-    for frame in reader(path, scan):
+    for frame in with_class_names(reader(path, scan), path, scan):
         found = True
         # An empty record, or a blank in a single column, is a row whose text is empty.
         single = frame.width == 2 and (reader is not read_lines or scan.every_line)
-        gap = ~pl.any_horizontal(cells().str.contains(r"\S"))
-        yield frame if single or scan.unit == "record" else scan.drop(frame, gap, "empty row")
+        if single or scan.unit == "record":
+            yield frame
+        else:
+            yield scan.drop(frame, ~pl.any_horizontal(cells().str.contains(r"\S")), "empty row")
     if not found:
         raise OutdomainError(f"{scan.name} is empty. Export it again.")
 
@@ -88,12 +93,22 @@ def tidy_texts(texts: pl.Series, place: Callable[[int], str]) -> pl.Series:
     return pl.select(tidy(pl.lit(texts))).to_series()
 
 
+def joined_texts(columns: Sequence[pl.Series], place: Callable[[int], str]) -> pl.Series:
+    """One tidy text from each row of some columns, with a line break between those that are filled."""
+    parts = [tidy_texts(cells, place) for cells in columns]
+    if len(parts) == 1:
+        return parts[0]
+    filled = (pl.lit(texts).replace("", None) for texts in parts)
+    return tidy_texts(pl.select(text=pl.concat_str(filled, separator="\n", ignore_nulls=True))["text"], place)
+
+
 @dataclass(frozen=True)
 class Table:
     frame: pl.DataFrame  # strings, empty where a cell is
     lines: pl.Series
     scan: Scan
     columns: list[str]  # of the file, even those that `frame` leaves out
+    numbers: pl.Series  # of the rows, from 1, as they were before any filter
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -106,44 +121,50 @@ class Table:
     def places(self) -> list[str]:
         return [self.scan.place(line) for line in self.lines]
 
+    def filter(self, keep: pl.Series) -> "Table":
+        frame, lines, numbers = self.frame.filter(keep), self.lines.filter(keep), self.numbers.filter(keep)
+        return replace(self, frame=frame, lines=lines, numbers=numbers)
+
+    def place(self, row: int) -> str:
+        return self.scan.place(self.lines[row])
+
     def has(self, name: str) -> bool:
         return bool(match_column(name, self.columns))
 
     def series(self, name: str, setting: str | None = None) -> pl.Series:
         """A column by its name, in any case, or by its number from 1. `setting` is what chose it."""
-        return self.frame[find_column(name, self.columns, self.scan.name, setting)]
+        return self.frame[find_column(name, self.columns, self.scan.name, setting, self.scan.paths)]
 
     def column(self, name: str) -> list[str]:
         return self.series(name).to_list()
 
-    def text_series(self, name: str) -> pl.Series:
-        return tidy_texts(self.series(name, "text"), lambda index: self.scan.place(self.lines[index]))
+    def text_series(self, names: str | Sequence[str]) -> pl.Series:
+        columns = [self.series(name, "text") for name in each(names)]
+        return joined_texts(columns, self.place)
 
-    def texts(self, name: str) -> list[str]:
-        return self.text_series(name).to_list()
+    def texts(self, names: str | Sequence[str]) -> list[str]:
+        return self.text_series(names).to_list()
 
 
-def collect(
-    frames: Iterator[pl.DataFrame], scan: Scan, allowance: limits.Allowance, only: Sequence[str] = ()
-) -> Table:
-    """Gather a table's frames, with every column or `only` those that some names may mean."""
+def collect(frames: Iterator[pl.DataFrame], scan: Scan, allowance: limits.Allowance) -> Table:
+    """Gather a table's frames, with every column or only those that the scan is for."""
     kept, columns, dropped = [], dict[str, None](), 0
     for frame in frames:
         columns |= dict.fromkeys(name for name in frame.columns if name != LINE)
         scan.check_width(len(columns))
-        if only:
-            wanted = {found for name in only for found in match_column(name, list(columns))}
-            frame = frame.select(pl.selectors.by_name(*wanted, LINE, require_all=False))
+        if scan.only:
+            wanted = {found for name in scan.only for found in match_column(name, list(columns))}
+            frame = pl.DataFrame([column for column in frame if column.name in wanted or column.name == LINE])
         allowance.spend(scan.name, frame.height + scan.dropped - dropped, frame.estimated_size())
         dropped = scan.dropped
         kept.append(frame)
     whole = pl.concat(kept, how="diagonal").with_columns(cells().fill_null(""))
     names = list(columns)
-    if not only:
+    if not scan.only:
         blank = blank_columns(whole)
         while len(names) > 1 and names[-1] in blank:
             whole = whole.drop(names.pop())
-    return Table(whole.drop(LINE), whole[LINE], scan, names)
+    return Table(whole.drop(LINE), whole[LINE], scan, names, pl.int_range(1, whole.height + 1, eager=True))
 
 
 def read_table(source: Path | Download, reading: Reading | None = None, expect: Sequence[str] = ()) -> Table:

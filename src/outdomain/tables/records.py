@@ -1,60 +1,81 @@
-"""JSON, JSON Lines and parquet: formats whose records name their own fields."""
+"""JSON, JSON Lines, parquet and Arrow: formats whose records name their own fields."""
 
 import io
 import json
-import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import jiter
 import polars as pl
 
 from outdomain.errors import OutdomainError
 from outdomain.tables import limits
-from outdomain.tables.grid import BATCH_ROWS, BATCH_SIZE, LINE, Scan
+from outdomain.tables.grid import BATCH_ROWS, Scan
 from outdomain.tables.header import unnamed
-from outdomain.tables.text import open_text, suffix
+from outdomain.tables.nested import frame_of
+from outdomain.tables.packed import inner_suffix, open_bytes
+from outdomain.tables.text import BLOCK, decoded
 
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
-_SURROGATE = re.compile("[\ud800-\udfff]")  # half of an emoji, where a text was cut short
+_HELD = 2**17  # characters of records at a time: more would keep the garbage collector busy
 _DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)  # Decimal keeps 1.10 apart from 1.1
 
 
-def _cell(value: Any) -> str:
-    """A value as text. `1`, `1.0` and `"1"` are one value, and a list of one stands for its element."""
-    if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
-    if value is None or value == [] or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if isinstance(value, list) and len(value) == 1:
-        return _cell(value[0])
-    if isinstance(value, float | Decimal) and -(10**18) < value < 10**18 and value == int(value):
-        return str(int(value))
-    if isinstance(value, bool | list | dict):
-        return _cell(json.dumps(value, ensure_ascii=False, default=_plain))
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+def _too_deep(scan: Scan) -> OutdomainError:
+    return OutdomainError(
+        f"{scan.name} is nested too deeply: the limit is {limits.DEPTH} levels. Export flatter records."
+    )
 
 
-def _plain(value: Any) -> float | str:
-    return float(value) if isinstance(value, Decimal) else str(value)
+def _check_depth(value: Any, scan: Scan) -> None:
+    level = [value]
+    for _ in range(limits.DEPTH + 1):
+        held = [part.values() if type(part) is dict else part for part in level if type(part) in (dict, list)]
+        if not held:
+            return
+        level = list(chain.from_iterable(held))
+    raise _too_deep(scan)
 
 
-def _values(stream: io.TextIOWrapper, scan: Scan, by_line: bool) -> Iterator[tuple[Any, int]]:
-    """Each value of a file and its size, streamed, whether the values are in one array or in a sequence."""
-    buffer, at, lines, ended = stream.read(BATCH_SIZE), 0, 1, False
+def _at_once(text: str, gap: str) -> list[Any]:
+    """The values that `gap` separates, or none if they are not well formed or are nested too deeply."""
+    with suppress(ValueError, ArithmeticError):
+        listed = text if "," in gap else text.replace("\n", ",\n")
+        return jiter.from_json(f"[{listed}]".encode(), float_mode="decimal", cache_mode="keys")
+    return []
+
+
+def _values(pieces: Iterator[str], scan: Scan, by_line: bool) -> Iterator[tuple[list[Any], int]]:
+    """A file's values, some at a time with their size, whether they are in one array or in a sequence.
+
+    One value is parsed alone, which shows how the next begins. All up to the last such beginning are then
+    tried at once, which is several times quicker.
+    """
+    buffer, lines, ended, alone_until = next(pieces), 1, False, 0
     opening = re.match(r"\s*\[(?=\s*\{)" if by_line else r"\s*\[", buffer)
     at, in_array = opening.end() if opening else 0, bool(opening)
     while True:
-        at = _BETWEEN.match(buffer, at).end()  # type: ignore[union-attr]
+        end, at = at, _BETWEEN.match(buffer, at).end()  # type: ignore[union-attr]
         if in_array and buffer[at : at + 1] == "]":
             at, in_array = at + 1, False
             continue
+        if at >= alone_until and (cut := buffer.rfind(buffer[end - 1 : at + 6], at) + 1 if end else 0) > at:
+            if values := _at_once(buffer[at:cut], buffer[end:at]):
+                yield values, cut - at
+                at = cut
+                continue
+            alone_until = cut
         try:
             value, end = _DECODER.raw_decode(buffer, at)
             if end < len(buffer) or ended:
-                yield value, end - at
+                if buffer.count("[", at, end) + buffer.count("{", at, end) > limits.DEPTH:
+                    _check_depth(value, scan)
+                yield [value], end - at
                 at = end
                 continue
         except json.JSONDecodeError as error:
@@ -66,17 +87,19 @@ def _values(stream: io.TextIOWrapper, scan: Scan, by_line: bool) -> Iterator[tup
                     f"{scan.name}, line {lines + error.lineno - 1} is not valid JSON "
                     f"({cause.removesuffix(' at')}). Correct or remove that line."
                 ) from error
-        except (RecursionError, ValueError, ArithmeticError) as error:
-            raise OutdomainError(
-                f"{scan.name} has a value that is nested too deeply or too large."
-            ) from error
+        except RecursionError as error:
+            raise _too_deep(scan) from error
+        except (ValueError, ArithmeticError) as error:
+            raise OutdomainError(f"{scan.name} has a number that is too large. Put it in quotes.") from error
         if len(buffer) - at > limits.WHOLE_FILE:
             raise OutdomainError(
                 f"{scan.name} has a JSON value over the limit of {limits.WHOLE_FILE >> 20} MB. "
                 "Save it as JSON Lines, a record on each line."
             )
-        more = stream.read(max(BATCH_SIZE, len(buffer) - at))
-        buffer, at, lines, ended = buffer[at:] + more, 0, lines + buffer.count("\n", 0, at), not more
+        # A long value is parsed again from its start, so what is held doubles each time.
+        more = list(islice(pieces, 1 + (len(buffer) - at) // BLOCK))
+        lines, ended = lines + buffer.count("\n", 0, at), not more
+        buffer, at, alone_until = "".join([buffer[at:], *more]), 0, 0
 
 
 def _unwrap(document: Any, scan: Scan) -> list[Any]:
@@ -96,60 +119,50 @@ def _unwrap(document: Any, scan: Scan) -> list[Any]:
     if all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     if all(isinstance(value, dict) for value in values):
-        if any(name in values[0] for name in scan.expect if not name.isdecimal()):
+        named = [name for name in scan.expect if not name.isdecimal()]
+        if any(name.partition(".")[0] in values[0] or name in values[0] for name in named):
             return values
         return [{name: column.get(key) for name, column in document.items()} for key in values[0]]
     return [document]
 
 
 def _frame(records: list[Any], first: int, scan: Scan) -> pl.DataFrame:
-    for index, record in enumerate(records):
-        if isinstance(record, list):
-            records[index] = {unnamed(position): value for position, value in enumerate(record)}
-        elif not isinstance(record, dict):
-            records[index] = {"text": record}
-    names = {name: None for record in records for name in record} or {"text": None}
-    scan.check_width(len(names))
-    columns = {_cell(name): [_cell(record.get(name)) for record in records] for name in names}
-    frame = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-    return frame.with_columns(pl.int_range(first, first + len(records)).alias(LINE))
+    if set(map(type, records)) != {dict}:
+        for index, record in enumerate(records):
+            if isinstance(record, list):
+                records[index] = {unnamed(position): value for position, value in enumerate(record)}
+            elif not isinstance(record, dict):
+                records[index] = {"text": record}
+    return frame_of(records, first, scan)
 
 
 def read_json(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
     scan.unit = "record"
-    by_line = suffix(path) != ".json"
-    with open_text(path, scan.reading.encoding) as stream:
-        records: list[Any] = []
-        first, size = 1, 0
-        for value, length in _values(stream, scan, by_line):
-            if len(records) == BATCH_ROWS or (size > BATCH_SIZE and records):
-                yield _frame(records, first, scan)
-                records, first, size = [], first + len(records), 0
-            records.append(value)
-            size += length
+    by_line = inner_suffix(path) != ".json"
+    records: list[Any] = []
+    first, size = 1, 0
+    for values, length in _values(decoded(path, scan.reading.encoding), scan, by_line):
+        if size > _HELD and records:
+            yield _frame(records, first, scan)
+            records, first, size = [], first + len(records), 0
+        records += values
+        size += length
     if first == 1 and len(records) == 1 and not by_line:
         records = _unwrap(records[0], scan)
     if records:
         yield _frame(records, first, scan)
 
 
-def read_parquet(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    def strings(column: pl.Series) -> pl.Series:
-        if column.dtype.is_nested() or column.dtype.is_float() or column.dtype in (pl.Binary, pl.Duration):
-            return pl.Series(column.name, [_cell(value) for value in column.to_list()], pl.String)
-        return column.cast(pl.String).fill_null("")
-
-    scan.unit, first = "record", 1
+def read_columnar(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
+    scan.unit, first, kind = "record", 1, inner_suffix(path)
     try:
-        with path.open("rb") as file:
-            parquet = pq.ParquetFile(file)
-            scan.check_width(len(parquet.schema_arrow))
-            for batch in parquet.iter_batches(batch_size=1024):
-                frame = pl.DataFrame([strings(column) for column in pl.DataFrame(batch)])
-                yield frame.with_columns(pl.int_range(first, first + frame.height).alias(LINE))
-                first += frame.height
-    except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
-        raise OutdomainError(f"{scan.name} is not a parquet file that can be read: {error}") from error
+        with open_bytes(path) as file:
+            source = file if isinstance(file, io.BufferedReader) else io.BytesIO(file.read(limits.BYTES))
+            table = pl.read_ipc_stream(source).lazy() if kind == ".arrow" else pl.scan_parquet(source)
+            for batch in table.collect_batches(chunk_size=BATCH_ROWS):
+                if batch.height:
+                    yield frame_of(batch.to_struct(), first, scan)
+                    first += batch.height
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        what = "an Arrow stream" if kind == ".arrow" else "a parquet file"
+        raise OutdomainError(f"{scan.name} is not {what} that can be read: {error}") from error

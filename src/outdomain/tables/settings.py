@@ -1,11 +1,38 @@
 """How a table is read."""
 
 import codecs
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any
 
-from pydantic import field_validator
+from pydantic import BeforeValidator, field_validator
 
 from outdomain.settings import Settings
+
+
+def _columns(given: Any) -> Any:
+    names = given if isinstance(given, list | tuple) else [given]
+    if not names or not all(isinstance(name, str | int | float) and name != "" for name in names):
+        raise ValueError("name a column, or list several")
+    names = tuple(dict.fromkeys(map(str, names)))
+    return names if len(names) > 1 else names[0]
+
+
+def _values(given: Any) -> Any:
+    values = given if isinstance(given, list | tuple) else [given]
+    if not values or any(isinstance(value, list | dict) for value in values):
+        raise ValueError("give a value, or list several")
+    return tuple("" if v is None else str(v).lower() if isinstance(v, bool) else str(v) for v in values)
+
+
+Columns = Annotated[str | tuple[str, ...], BeforeValidator(_columns)]
+"""One column or several. Each is a name, a number from 1 or a dotted path."""
+
+Where = dict[str, Annotated[tuple[str, ...], BeforeValidator(_values)]]
+"""The values that a row may hold, under each of some columns."""
+
+
+def each(columns: str | Sequence[str] | None) -> list[str]:
+    return [columns] if isinstance(columns, str) else list(columns or ())
 
 
 class Reading(Settings):
@@ -18,7 +45,8 @@ class Reading(Settings):
     quoting: bool | None = None
     """Whether quotes enclose cells. Write `false` where they are ordinary characters."""
     encoding: str | None = None
-    """The name of the file's encoding, such as `cp1251` or `shift_jis`."""
+    """The encoding of files that are neither UTF-8 nor UTF-16 with its byte-order mark. Excel's plain CSV is
+    `cp1252` in Western Europe and the Americas."""
     header: bool | int | None = None
     """The header's line, `true` for the first line, or `false` if there is none. By default, it is the row
     that has your columns' names."""

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import io
 import re
 import zipfile
 import zlib
@@ -15,6 +16,7 @@ from outdomain.tables import limits
 from outdomain.tables.findings import listed
 from outdomain.tables.grid import BATCH_ROWS, BATCH_SIZE, LINE, Scan, cells, name_columns
 from outdomain.tables.header import Row, filled, find_header, match_column
+from outdomain.tables.packed import open_bytes
 
 _MOST_CELLS = 20_000_000
 _FILLED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>\s*<[vif]')
@@ -39,11 +41,11 @@ def _filled_cells(sheet: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
         tail = block[-100:]
 
 
-def _check_size(path: Path, scan: Scan) -> None:
+def _check_size(book: IO[bytes], scan: Scan) -> None:
     """A sheet is loaded whole, as a dense grid, so a small file can ask for a great deal of memory."""
-    if not zipfile.is_zipfile(path):
+    if not zipfile.is_zipfile(book):
         return
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(book) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith(".xml")]
         if sum(member.file_size for member in members) > limits.BYTES:
             raise OutdomainError(f"{scan.name} unpacks to over {limits.BYTES >> 20} MB. Save it as CSV.")
@@ -110,9 +112,11 @@ def _choose_sheet(book: fastexcel.ExcelReader, scan: Scan) -> tuple[str, pl.Data
 
 def read_sheet(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
     scan.unit = "row"
+    with open_bytes(path) as file:
+        data = file.read(limits.BYTES)
     try:
-        _check_size(path, scan)
-        book = fastexcel.read_excel(path.read_bytes())
+        _check_size(io.BytesIO(data), scan)
+        book = fastexcel.read_excel(data)
         name, frame, rows = _choose_sheet(book, scan)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, OSError) as error:
         raise OutdomainError(

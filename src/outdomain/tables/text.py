@@ -1,117 +1,106 @@
 """From a file's bytes to tidy text."""
 
-import gzip
-import io
+import codecs
 import re
 import unicodedata
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
 
 import polars as pl
-from charset_normalizer import from_bytes
+from webencodings import Encoding, IncrementalDecoder
 
 from outdomain.downloads import locate
 from outdomain.errors import OutdomainError
 from outdomain.files import shown
 from outdomain.settings import Download
 from outdomain.tables import limits
+from outdomain.tables.packed import open_bytes
 
-# In order of trust. UTF-16 matches only with its mark, and next to no other text is valid UTF-8.
-_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
-_ACCENTED_RUN = re.compile(rb"[\xbf-\xff][\xa1-\xff]{2,}")
-_ASCII = bytes(range(128))
-_BLOCK = 2**18
+BLOCK = 2**18
 
 
-def suffix(path: Path) -> str:
-    """The suffix that tells a file's format: `.csv` for `Mail.CSV.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+class EncodingError(OutdomainError):
+    """Bytes that are not text in the encoding that they were read in."""
+
+    place = ""  # the file's name and the line
+    stray = False  # whether they stand amid UTF-8
 
 
-@contextmanager
-def open_bytes(path: Path) -> Iterator[Any]:
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            yield file
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
-        raise OutdomainError(f"Cannot read {path}: {cause}.") from error
-
-
-def _is_another_script(sample: bytes) -> bool:
-    """Nearly any bytes are valid cp1252, but only other scripts write whole words in its accented letters."""
-    return len(b"".join(_ACCENTED_RUN.findall(sample))) > max(10, len(sample.translate(None, _ASCII)) / 2)
-
-
-def _encoding(sample: bytes) -> str | None:
-    # All that matters is which encodings decode it: the library's ranking can put cp1252 above valid UTF-8.
-    matches = from_bytes(
-        sample,
-        steps=1,
-        chunk_size=16,
-        threshold=float("inf"),
-        cp_isolation=_ENCODINGS,
-        preemptive_behaviour=False,
+def _refusal(path: Path, line: int, encoding: str, data: bytes = b"", at: int = 0) -> EncodingError:
+    """`data` surrounds the fault, which is `at` that offset."""
+    around = data.decode(errors="replace")
+    stray = encoding == "utf-8" and len(re.findall("[^\0-\x7f]", around)) > 3 * around.count("\ufffd")
+    examples = "utf-16-le, cp1252 or shift_jis"
+    if encoding == "utf-8" and data and b"\0" not in data:
+        word = (
+            re.split(rb"[^\w]", data[max(at - 20, 0) : at])[-1] + re.split(rb'[\s,;"]', data[at : at + 20])[0]
+        )
+        names = ("cp1252", "cp1250", "cp1251")
+        examples = ", ".join(f"{name} if it says {word.decode(name, 'replace')!r}" for name in names)
+    fix = (
+        "Other lines are, so no `encoding` fits the whole file. Correct this one."
+        if stray
+        else f"Save the file as UTF-8, or set `encoding` to its own: for example, {examples}."
     )
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    found = next((name for name in _ENCODINGS if name in possible), None)
-    return None if found == "cp1252" and _is_another_script(sample) else found
+    error = EncodingError(f"{path}, line {line} is not {encoding.upper()} text. {fix}")
+    error.place, error.stray = f"{shown(path.name)}, line {line}", stray
+    return error
 
 
-def _telling_block(file: IO[bytes]) -> bytes:
-    """The first block that is not plain ASCII, ending on a whole character."""
-    for _ in range(2 * limits.BYTES // _BLOCK):
-        block = file.read(_BLOCK)
-        if not block or not block.isascii():
-            sample = bytearray(block)
-            while sample[-1:] >= b"\x80" and len(sample) < 4 * limits.RECORD and (more := file.read(2)):
-                sample += more
-            return bytes(sample)
-    return b""
+def _line_ends(text: str) -> int:
+    return text.count("\n") or text.count("\r")
 
 
-def _undecodable(path: Path) -> OutdomainError:
-    return OutdomainError(
-        f"{shown(path.name)} is not text in one known encoding. "
-        "Save it as UTF-8, or set `encoding` (such as utf-16-le, cp1251 or shift_jis)."
-    )
-
-
-@contextmanager
-def open_text(path: Path, encoding: str | None = None) -> Iterator[io.TextIOWrapper]:
-    """Stream a file, with its line ends as they are and without its byte-order mark."""
+def _decode(path: Path, encoding: str, errors: str = "strict") -> Iterator[str]:
+    """The library follows a byte-order mark where there is one."""
+    decoder = IncrementalDecoder(Encoding(encoding, codecs.lookup(encoding)), errors)
+    line, block = 1, b"start"
     with open_bytes(path) as file:
-        if not (encoding := encoding or _encoding(_telling_block(file))):
-            raise _undecodable(path)
-        file.seek(0)
-        try:
-            stream = io.TextIOWrapper(file, encoding, newline="")
-            start = stream.read(200)
-            if start.count("\0") > max(3, len(start) / 3):
-                raise _undecodable(path)
-            stream.seek(0)
-            stream.read(start.startswith("\ufeff"))
-            yield stream
-        except UnicodeError as error:
-            raise _undecodable(path) from error
+        while block:
+            block = file.read(BLOCK)
+            try:
+                text = decoder.decode(block, final=not block)
+            except UnicodeError as error:
+                name, data, at = (
+                    decoder.encoding.name,
+                    getattr(error, "object", b""),
+                    getattr(error, "start", 0),
+                )
+                raise _refusal(
+                    path, line + _line_ends(data[:at].decode(name, "replace")), name, data, at
+                ) from error
+            if line == 1 and text.count("\0", 0, 200) > max(3, len(text[:200]) / 3):
+                raise _refusal(path, 1, decoder.encoding.name)
+            line += _line_ends(text)
+            yield text
+
+
+def _is_utf8(path: Path) -> bool:
+    """Beyond plain ASCII, next to no other text is valid as such."""
+    try:
+        return any(not text.isascii() for text in _decode(path, "utf-8"))
+    except EncodingError as error:
+        return error.stray
+
+
+def decoded(path: Path, encoding: str | None = None, errors: str = "strict") -> Iterator[str]:
+    """A file's text, piece by piece. It is UTF-8, unless its byte-order mark or `encoding` says otherwise.
+
+    One `encoding` serves every file of a task and its model's later files, so it spares those in UTF-8.
+    """
+    return _decode(path, encoding if encoding and not _is_utf8(path) else "utf-8", errors)
 
 
 def read_text(source: Path | Download, encoding: str | None = None, errors: str = "strict") -> str:
     """A whole text file, with `\\n` for its line ends."""
-    path = locate(source)
-    with open_bytes(path) as file:
-        data = file.read(_BLOCK)  # asking for the limit at once would allocate it, for each small file
-        data += file.read(limits.WHOLE_FILE) if len(data) == _BLOCK else b""
-    if len(data) > limits.WHOLE_FILE:
-        raise OutdomainError(f"{path} is over the limit of {limits.WHOLE_FILE >> 20} MB. Cut it into parts.")
-    try:
-        text = data.decode(encoding or _encoding(data) or "utf-8", errors)
-    except UnicodeError as error:
-        raise _undecodable(path) from error
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    path, pieces, size = locate(source), [], 0
+    for piece in decoded(path, encoding, errors):
+        pieces.append(piece)
+        if (size := size + len(piece)) > limits.WHOLE_FILE:
+            raise OutdomainError(
+                f"{path} is over the limit of {limits.WHOLE_FILE >> 20} MB. Cut it into parts."
+            )
+    return "".join(pieces).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def tidy(texts: pl.Expr) -> pl.Expr:

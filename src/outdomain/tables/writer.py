@@ -10,7 +10,7 @@ import polars as pl
 
 from outdomain.errors import OutdomainError, suggest
 from outdomain.files import atomic
-from outdomain.tables.text import suffix
+from outdomain.tables.names import suffix
 
 _FORMULA = r"\A\s*(?:=|[-+@]\s*\S)"
 _NUMBER = r"\A[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?\z"

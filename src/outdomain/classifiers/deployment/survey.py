@@ -1,10 +1,9 @@
 """How a file is read for a saved model: as the model's own file was read, where that fits."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,13 @@ import polars as pl
 from outdomain.classifiers.card import Card
 from outdomain.corpora.unlabelled import read_folder
 from outdomain.errors import OutdomainError
-from outdomain.files import files_under, shown
+from outdomain.files import shown
 from outdomain.tables.findings import Findings, listed
 from outdomain.tables.grid import LINE, Scan
 from outdomain.tables.header import TEXT_NAMES, find_column, match_column, text_column, unnamed
-from outdomain.tables.reader import batches, blank_columns, tidy_texts
-from outdomain.tables.settings import Reading
-from outdomain.tables.text import fold, open_bytes, open_text
+from outdomain.tables.reader import batches, blank_columns, joined_texts
+from outdomain.tables.settings import Reading, each
+from outdomain.tables.text import fold
 
 Pass = Callable[[], tuple[Scan, Iterator[pl.DataFrame]]]
 
@@ -31,9 +30,13 @@ class Survey:
     start: Pass
     findings: Findings
     columns: list[str] = field(default_factory=list)
-    text: str = ""
+    text: list[str] = field(default_factory=list)  # the columns that are joined into each text
     heights: list[int] = field(default_factory=list)  # of its frames
     with_text: int = 0
+
+    def texts(self, frame: pl.DataFrame) -> pl.Series:
+        """Each row's tidy text, in a frame that has all of `columns`."""
+        return joined_texts([frame[name] for name in self.text], str)
 
 
 def _passes(file: Path, reading: Reading, expect: list[str]) -> Pass:
@@ -62,48 +65,64 @@ def _likeliest(trained: str, columns: list[str]) -> str:
     usual = [name for name in columns if fold(name) in TEXT_NAMES] if trained.isdecimal() else []
     if found := _as_in_training(trained, columns):
         return found
-    if match_column("text", columns):
-        return "text"
+    # A model that learned from `data.body` may be given a flat table.
+    for name in (trained.rpartition(".")[2], "text"):
+        if not name.isdecimal() and match_column(name, columns):
+            return name
     return usual[0] if len(usual) == 1 else text_column("text" if trained.isdecimal() else trained, columns)
 
 
-def _survey(start: Pass, choose: Callable[[list[str]], str | None]) -> Survey:
+def _own_columns(trained: list[str], columns: list[str]) -> list[str]:
+    found = [_as_in_training(name, columns) for name in trained]
+    return trained if all(found) else []
+
+
+def _likeliest_columns(trained: list[str], columns: list[str]) -> list[str]:
+    """One column stands for several only in a file that has none of them, or nothing else."""
+    if len(trained) == 1:
+        return [_likeliest(trained[0], columns)]
+    flat = [name.rpartition(".")[2] for name in trained]
+    if found := _own_columns(trained, columns) or _own_columns(flat, columns):
+        return found
+    some = any(match_column(name, columns) for name in trained if not name.isdecimal())
+    if len(columns) == 1 or (not some and match_column("text", columns)):
+        return [text_column("text", columns)]
+    return [name for name in trained if not name.isdecimal()]
+
+
+def _survey(start: Pass, choose: Callable[[list[str]], list[str]]) -> Survey:
     scan, frames = start()
     survey, names, used = Survey(start, scan.findings), dict[str, None](), set[str]()
-    with_text = Counter[str]()
+    with_text = Counter[tuple[str, ...]]()
     for frame in frames:
         names |= dict.fromkeys(name for name in frame.columns if name != LINE)
         used |= set(frame.columns) - blank_columns(frame)
         survey.heights.append(frame.height)
-        for name in set(match_column(choose(list(names)) or "", list(names))) & set(frame.columns):
-            texts = tidy_texts(frame[name], lambda index, lines=frame[LINE]: scan.place(lines[index]))  # type: ignore[misc]
-            with_text[name] += int((texts != "").sum())
-    survey.text = find_column(choose(list(names)) or "text", list(names), scan.name, "text")
-    survey.with_text = with_text[survey.text]
-    survey.columns = [name for name in names if name in used or name == survey.text]
+        chosen = [found for name in choose(list(names)) for found in match_column(name, list(names))]
+        if held := tuple(name for name in chosen if name in frame.columns):
+            place = lambda index, lines=frame[LINE]: scan.place(lines[index])  # noqa: E731
+            with_text[held] += int((joined_texts([frame[name] for name in held], place) != "").sum())
+    if not (chosen := choose(list(names))):
+        raise OutdomainError(
+            f"{scan.name} lacks the model's columns. Set `text` to those that hold the texts."
+        )
+    survey.text = [find_column(name, list(names), scan.name, "text", scan.paths) for name in chosen]
+    survey.with_text = sum(count for held, count in with_text.items() if set(held) <= set(survey.text))
+    survey.columns = [name for name in names if name in used or name in survey.text]
     return survey
 
 
-def _is_unicode(file: Path) -> bool:
-    """Whether the bytes themselves say so. Next to no other text is valid UTF-8, beyond plain ASCII."""
-    with suppress(OutdomainError), open_text(file) as stream, open_bytes(file) as raw:
-        blocks = iter(partial(raw.read, 2**20), b"")
-        return stream.encoding.startswith("utf") and not all(map(bytes.isascii, blocks))
-    return False
-
-
-def survey(file: Path, card: Card, text: str | None, options: dict[str, Any]) -> Survey:
+def survey(file: Path, card: Card, text: Sequence[str] | None, options: dict[str, Any]) -> Survey:
     """`text` and `options` are the user's, and come before all that the model remembers."""
     remembered = {key: value for key, value in card.reading.items() if key not in options}
     if remembered.get("header") is False:
         del remembered["header"]  # it would hide the header of a file that has one
-    if "encoding" in remembered and any(map(_is_unicode, files_under(file))):
-        del remembered["encoding"]
-    expect = [text or ("text" if card.text_column.isdecimal() else card.text_column)]
+    given, trained = each(text), each(card.text_column)
+    expect = given or [name for name in trained if not name.isdecimal()] or ["text"]
 
-    def read(settings: dict[str, Any], choose: Callable[[str, list[str]], str | None]) -> Survey:
+    def read(settings: dict[str, Any], choose: Callable[[list[str], list[str]], list[str]]) -> Survey:
         start = _passes(file, Reading.model_validate(settings | options), expect)
-        found = _survey(start, lambda columns: text or choose(card.text_column, columns))
+        found = _survey(start, lambda columns: given or choose(trained, columns))
         if settings:
             used = (f"{key}: {value}" for key, value in settings.items())
             found.findings.note(f"Read as the model's own file was, with {listed(used)}.")
@@ -113,5 +132,5 @@ def survey(file: Path, card: Card, text: str | None, options: dict[str, Any]) ->
     encoding = {key: value for key, value in remembered.items() if key == "encoding"}
     if remembered != encoding:
         with suppress(OutdomainError):
-            return read(remembered, _as_in_training)
-    return read(encoding, _likeliest)
+            return read(remembered, _own_columns)
+    return read(encoding, _likeliest_columns)

@@ -1,0 +1,146 @@
+"""From records, whose values may hold further values, to columns of strings. A dotted path is a column."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from decimal import Decimal
+from itertools import chain, repeat
+from typing import Any
+
+import polars as pl
+
+from outdomain.tables.grid import LINE, Scan
+from outdomain.tables.header import match_column
+from outdomain.tables.text import fold
+
+Values = list[Any] | pl.Series  # one for each record: as parsed from JSON, or as parquet holds them
+
+_SURROGATE = re.compile("[\ud800-\udfff]")  # half of an emoji, where a text was cut short
+_POSITION = re.compile(r"-?\d{1,9}")
+_EXPLORED, _MOST_PATHS, _MOST_STEPS = 300, 200, 12
+
+
+def _cell(value: Any) -> str:
+    """A value as text. `1`, `1.0` and `"1"` are one value, and a list of one stands for its element."""
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, list) and len(value) < 2:
+        return _cell(value[0]) if value else ""
+    if value is None or (isinstance(value, float | Decimal) and math.isnan(value)):
+        return ""
+    if isinstance(value, float | Decimal) and -(10**18) < value < 10**18 and value == int(value):
+        return str(int(value))
+    if isinstance(value, bool | list | dict):
+        return _cell(json.dumps(value, ensure_ascii=False, default=_plain))
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _plain(value: Any) -> float | str:
+    return float(value) if isinstance(value, Decimal) else str(value)
+
+
+def _cells(values: Values) -> pl.Series:
+    if isinstance(values, pl.Series):
+        if values.dtype == pl.List and not (values.list.len() > 1).any():
+            return _cells(values.list.first())
+        if not (
+            values.dtype.is_nested() or values.dtype.is_float() or values.dtype in (pl.Binary, pl.Duration)
+        ):
+            return values.cast(pl.String).fill_null("")
+        values = values.to_list()
+    elif set(map(type, values)) == {str}:
+        with suppress(UnicodeError):
+            return pl.Series(values, dtype=pl.String)
+    return pl.Series(list(map(_cell, values)), dtype=pl.String)
+
+
+def _fields(values: Values) -> list[str]:
+    if isinstance(values, pl.Series):
+        return values.struct.fields if values.dtype == pl.Struct else []
+    return list(dict.fromkeys(chain.from_iterable(filter(dict.__instancecheck__, values))))
+
+
+def _field(values: Values, name: str) -> Values:
+    if isinstance(values, pl.Series):
+        return values.struct.unnest()[name]
+    with suppress(TypeError):
+        return list(map(dict.get, values, repeat(name)))
+    return [value.get(name) if isinstance(value, dict) else None for value in values]
+
+
+def _elements(values: Values, position: int) -> tuple[Values, int]:
+    """What each list holds at a position, and the length of the longest."""
+    if isinstance(values, pl.Series):
+        if values.dtype != pl.List:
+            return [], 0
+        return values.list.get(position, null_on_oob=True), values.list.len().max() or 0  # type: ignore[return-value]
+    sizes = [len(value) if type(value) is list else 0 for value in values]
+    least = position + 1 if position >= 0 else -position
+    return [v[position] if n >= least else None for v, n in zip(values, sizes, strict=True)], max(sizes)
+
+
+def _follow(values: Values, path: str, above: str, passed: list[str]) -> Values | None:
+    """What a path leads to, if any record has it. `passed` gets the lists that hold more than it takes."""
+    if not path:
+        return values
+    step, _, rest = path.partition(".")
+    if _POSITION.fullmatch(step):
+        elements, longest = _elements(values, int(step))
+        passed += [above] * (longest > 1)
+        if longest:
+            return _follow(elements, rest, f"{above}.{step}", passed)
+    # Most often the first record has the field, spelt as it is given, and the others need not be searched.
+    for name in [step] if step in _fields(values[:1]) else _fields(values):
+        if (rest_of_path := _after(name, path)) is not None:
+            return _follow(_field(values, name), rest_of_path, f"{above}.{name}", passed)
+    return None
+
+
+def _after(name: str, path: str) -> str | None:
+    """What is left of a path that starts with a name, which may itself hold dots."""
+    steps, count = path.split("."), name.count(".") + 1
+    return ".".join(steps[count:]) if fold(".".join(steps[:count])) == fold(name) else None
+
+
+def _paths(value: Any, path: str) -> Iterator[str]:
+    """The paths to a value's plain parts, through the first element of each list of records."""
+    if path.count(".") > _MOST_STEPS:
+        return
+    if isinstance(value, dict):
+        if value and all(isinstance(part, int | float | Decimal) for part in value.values()):
+            yield path  # a score for each class
+        for name, part in value.items():
+            yield from _paths(part, f"{path}.{name}")
+    elif isinstance(value, list) and value and isinstance(value[0], dict | list):
+        yield from _paths(value[0], f"{path}.0")
+    elif value is not None and value != []:
+        yield path
+
+
+def frame_of(records: Values, first: int, scan: Scan) -> pl.DataFrame:
+    """A column for each field and each path that the scan asks for. `first` numbers the first record."""
+    names = _fields(records) or ["text"]
+    scan.check_width(len(names))
+    if scan.flatten or first == 1:
+        sample = records[:: math.ceil(len(records) / _EXPLORED)]
+        found = (path for record in sample for name, part in record.items() for path in _paths(part, name))
+        scan.paths = list(dict.fromkeys(chain(scan.paths, found)))[:_MOST_PATHS]
+    needed = {found for name in scan.only for found in match_column(name, names)} if scan.only else set(names)
+    if scan.flatten:  # a field that holds records is read through its paths
+        needed -= {path.partition(".")[0] for path in scan.paths} - set(scan.paths)
+    columns = {name: _field(records, name) if name in needed else None for name in names}
+    for path in dict.fromkeys([*scan.expect, *(scan.paths if scan.flatten else ())]):
+        passed: list[str] = []
+        if "." not in path or match_column(path, list(columns)):
+            continue
+        if (values := _follow(records, path, "", passed)) is not None:
+            columns[path] = values
+            for above in passed:
+                scan.findings.note(
+                    f"In {scan.name}, '{above[1:]}' has several elements, and '{path}' reads one of them."
+                )
+    empty = pl.repeat("", len(records), eager=True)
+    frame = {_cell(name): empty if values is None else _cells(values) for name, values in columns.items()}
+    return pl.DataFrame(frame | {LINE: pl.int_range(first, first + len(records), eager=True)})

@@ -1,0 +1,205 @@
+"""`init` on another tool's export gives the documents and the split of the same data as a clean CSV."""
+
+import json
+
+import pytest
+from cli import exports
+from toy import notes, write_csv
+
+from outdomain.config import load_config
+from outdomain.corpora.documents import read_corpus
+from outdomain.corpora.settings import Corpus
+from outdomain.corpora.split import split_documents
+from outdomain.errors import OutdomainError
+
+ROWS = notes(90)
+PARTS = {"train": ROWS[:54], "dev": ROWS[54:72], "test": ROWS[72:]}
+
+
+@pytest.fixture
+def init(outdomain, here):
+    def call(data, *options):
+        ran = outdomain("init", str(data), "--force", *options)
+        assert ran.error is None
+        (ran.task,) = load_config("config.yaml").tasks.values()
+        documents = read_corpus(ran.task.corpus)[0]
+        split = documents.join(split_documents(documents, ran.task.splitting), "id", maintain_order="left")
+        ran.rows = documents.select("text", "label").rows()
+        ran.result = split.select("text", "label", "group", "time", "fold", "part_right").rows()
+        return ran
+
+    return call
+
+
+@pytest.fixture
+def folder(here):
+    (here / "export").mkdir()
+    return here / "export"
+
+
+@pytest.fixture
+def clean(init, here):
+    def result(data):
+        (here / "clean").mkdir()
+        for part, rows in (data if isinstance(data, dict) else {"all": data}).items():
+            write_csv(here / "clean" / f"{part}.csv", rows)
+        return init("clean" if isinstance(data, dict) else "clean/all.csv").result
+
+    return result
+
+
+@pytest.mark.parametrize("export", exports.WHOLE + exports.SPLIT, ids=lambda export: export.__name__)
+def test_an_export_gives_the_result_of_a_clean_csv(init, clean, folder, export):
+    data = PARTS if export in exports.SPLIT else ROWS
+    ran = init(export(folder, data))
+    assert ran.rows == ROWS
+    assert ran.result == clean(data)
+
+
+def test_a_named_text_column_reaches_the_config(init, folder):
+    task = init(exports.hub(folder, PARTS, below=""), "--text", "sentence").task
+    assert (task.text, task.splitting.kind) == ("sentence", "given")
+
+
+@pytest.mark.parametrize("embedded", [True, False])
+def test_the_development_part_stands_in_for_a_test_part_of_minus_ones(init, clean, folder, embedded):
+    exports.hub(folder, PARTS | {"test": [(text, None) for text, _ in PARTS["test"]]}, embedded)
+    ran, (documents, findings) = init(folder), read_corpus(Corpus(data=folder, text="sentence"))
+    assert ran.rows == documents.select("text", "label").rows()
+    assert documents["part"].to_list() == ["train"] * 54 + ["test"] * 18
+    assert len(findings.labels) == len({label for _, label in ROWS})
+    if embedded:
+        assert ran.result == clean({"train": PARTS["train"], "test": PARTS["dev"]})
+
+
+def test_with_no_other_part_the_training_rows_are_split(init, clean, folder):
+    exports.hub(folder, {"train": ROWS, "test": [("a hidden one", None)]})
+    assert init(folder).result == clean(ROWS)
+
+
+def test_a_folder_of_unlabelled_texts_is_no_class(init, folder):
+    parts = {"train": [*ROWS[:60], *((f"spare {n}", "unsup") for n in range(9))], "test": ROWS[60:]}
+    for part, rows in parts.items():
+        for number, (text, label) in enumerate(rows):
+            exports.write(folder / part / label / f"{number}_7.txt", text)
+    ran = init(folder)
+    assert sorted(ran.rows) == sorted(ROWS)
+    assert "Skipped 9 (unlabelled)" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("labels", "kept"), [("-1 0 1", 3), ("-1 1", 2), ("-1 good bad", 2), ("sup unsup", 2)]
+)
+def test_minus_one_is_a_class_among_numbers(read, labels, kept):
+    assert len(read("text,label\n" + "".join(f"a,{label}\n" for label in labels.split()))[0]) == kept
+
+
+def test_rejected_answers_are_left_out_unless_the_config_keeps_them(init, folder):
+    path = exports.prodigy(folder, ROWS)
+    assert init(path).task.where == {"answer": ("accept",)}
+    assert read_corpus(Corpus(data=path))[0].select("text", "label").rows() == ROWS
+    assert read_corpus(Corpus(data=path, where={}))[1].labels["wrong"] == 30
+
+
+def test_where_one_label_was_offered_the_answer_is_the_class(init, folder):
+    answers = [(text, ("accept", "reject", "ignore")[n % 3]) for n, (text, _) in enumerate(ROWS)]
+    path = exports.json_lines(
+        folder / "a.jsonl", ({"text": t, "label": "URGENT", "answer": a} for t, a in answers)
+    )
+    assert init(path).rows == [row for row in answers if row[1] != "ignore"]
+
+
+@pytest.mark.parametrize("header", [None, ("class", "title", "body"), ("Label", "Subject", "Text")])
+def test_a_title_and_a_body_are_both_used(init, clean, folder, header):
+    cells = [(label, f"Fault number {n}" * bool(n % 9), text) for n, (text, label) in enumerate(ROWS, 1)]
+    write_csv(folder / "a.csv", *((cells, header) if header else (cells[1:], cells[0])))
+    assert init(folder / "a.csv").result == clean(
+        [(f"{t}\n{body}".strip(), label) for label, t, body in cells]
+    )
+
+
+def test_text_that_is_left_out_is_named(init, folder):
+    write_csv(
+        folder / "a.csv",
+        [(*row, f"We replaced part {n}") for n, row in enumerate(ROWS)],
+        ("text", "label", "reply"),
+    )
+    assert "Text in 'reply' is left out" in init(folder / "a.csv").err
+    assert init(folder / "a.csv", "--text", "text", "--text", "reply").task.text == ("text", "reply")
+
+
+def test_nested_groups_and_dates_are_proposed(init, outdomain, folder):
+    tasks = [exports.label_studio_task(number, text, [label]) for number, (text, label) in enumerate(ROWS)]
+    for number, task in enumerate(tasks):
+        task["data"] |= {
+            "site": f"plant {number // 9}",
+            "opened": f"{2000 + number // 3}-01-15",
+            "category": number % 2,
+        }
+    path = exports.write(folder / "a.json", json.dumps(tasks, indent=2))
+    task, label = init(path).task, "annotations.0.result.0.value.choices"
+    assert (task.text, task.label, task.group, task.time) == ("data.text", label, "data.site", "data.opened")
+    assert json.loads(outdomain("inspect", str(path), "--json").out)["columns"]["label"] == label
+
+
+def test_neither_a_file_name_nor_an_id_is_guessed_to_be_the_label(outdomain, here):
+    rows = [(text, f"upload {n % 3}.csv", n % 4) for n, (text, _) in enumerate(ROWS)]
+    write_csv(here / "a.csv", rows, ("text", "origin", "batch_id"))
+    assert "Cannot tell the label column" in outdomain("init", "a.csv").error
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"train_text.txt": "a\nb\nc", "train_labels.txt": "x\ny"}, "has 3 lines and train_labels.txt has 2"),
+        ({"train_text.txt": "a\nb", "train_labels.txt": "x\ny\nz"}, "has 2 lines and train_labels.txt has 3"),
+        ({"tweets.txt": "a\nb", "labels.txt": "x\ny"}, "'labels', 'tweets' would become the classes"),
+        ({"part-0.csv": "text,kind\na,x", "part-1.csv": "text,kind\nb,y"}, "would become the classes"),
+    ],
+)
+def test_files_that_are_not_classes_are_refused(folder, files, message):
+    for name, content in files.items():
+        exports.write(folder / name, content)
+    with pytest.raises(OutdomainError, match=message):
+        read_corpus(Corpus(data=folder))
+
+
+@pytest.mark.parametrize(
+    "names", [("training", "testing", "billing"), ("train", "bus"), ("1", "2"), ("data", "legal")]
+)
+def test_classes_that_sound_like_parts_stay_classes(folder, names):
+    for name in names:
+        exports.write(folder / f"{name}.txt", "one text")
+    assert set(read_corpus(Corpus(data=folder))[1].labels) == set(names)
+
+
+SETS = [(text, sorted({label, ROWS[n // 2][1]})) for n, (text, label) in enumerate(ROWS)]
+NAMES = sorted({name for _, names in SETS for name in names})
+
+
+def indicators(folder):
+    write_csv(
+        folder / "a.csv", [(t, *(int(name in own) for name in NAMES)) for t, own in SETS], ("text", *NAMES)
+    )
+    return folder / "a.csv"
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        indicators,
+        lambda folder: exports.write(
+            folder / "a.tsv", "text\ttags\n" + "".join(f"{t}\t{'#'.join(own)}\n" for t, own in SETS)
+        ),
+        lambda folder: exports.fasttext(folder, [(text, " __label__".join(own)) for text, own in SETS]),
+        lambda folder: exports.json_lines(
+            folder / "a.jsonl", ({"text": t, "cats": {n: float(n in own) for n in NAMES}} for t, own in SETS)
+        ),
+        lambda folder: exports.json_lines(
+            folder / "a.json",
+            (exports.label_studio_task(n, *row) for n, row in enumerate([*SETS, ("not seen yet", None)])),
+        ),
+    ],
+)
+def test_several_labels_in_a_row_are_recognised(init, folder, export):
+    assert init(export(folder)).rows == SETS
