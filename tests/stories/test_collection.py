@@ -115,7 +115,7 @@ def test_faults_in_the_settings_are_named(settings, message):
 
 def test_the_papers_collections(story_data):
     authored = read(story_data / "gutenberg" / "29762.txt")
-    assert len(authored) == len(read(story_data / "gutenberg" / "29762-8.txt")) == 37
+    assert len(authored) == len(read(story_data / "gutenberg" / "29762-8.txt", encoding="latin-1")) == 37
     assert not authored["text"].str.contains("Gutenberg").any()
     generated = read(story_data / "sge" / "prompt_story.json")
     assert generated["group"].value_counts()["count"].to_list() == [10] * 5
