@@ -119,3 +119,14 @@ def test_score_hands_over_the_stories_and_writes_their_measures_in_order(outdoma
         is None
     )
     assert rows_of(here / "out.csv") == [{"id": "07", "quality": "14"}, {"id": "03", "quality": ""}]
+
+
+def test_explain_adds_the_words_of_each_row_that_has_a_text(outdomain, here, model):
+    write_csv(
+        here / "new.csv", [("north puddle today", "a"), ("", "b"), ("the FUSE", "c")], ("body", "explanation")
+    )
+    assert not outdomain("predict", model, "new.csv", "-o", "out.csv", "--explain").error
+    cells = [
+        (row["explanation (input)"], row["explanation"].split(", ")[0]) for row in rows_of(here / "out.csv")
+    ]
+    assert cells == [("a", "puddle"), ("b", ""), ("c", "FUSE")]

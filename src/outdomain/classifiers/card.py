@@ -52,6 +52,7 @@ class Card(BaseModel):
     seed: int
     seeded: bool
     classes: list[str]
+    label_type: str = "text"  # what the classes stand for in Python
     metric: MetricName = "accuracy"  # what it was tuned for
     positive: str | None = None
     decision: Decision | None = None

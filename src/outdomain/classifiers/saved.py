@@ -2,13 +2,14 @@
 
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from functools import partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from shutil import rmtree
 from tempfile import mkdtemp
 from threading import Lock
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
@@ -17,14 +18,17 @@ from safetensors.numpy import load_file
 
 from outdomain.classifiers.card import CARD, HELD_OUT, Card, cards_within, read_card
 from outdomain.classifiers.decision import answers
+from outdomain.classifiers.explanation import Explainer, Explanations, Text
 from outdomain.classifiers.kind import Kind
 from outdomain.classifiers.settings import LEARNER
+from outdomain.corpora.label_types import LabelType, typed
 from outdomain.corpora.masking import mask
 from outdomain.errors import OutdomainError
 from outdomain.features import pins
 from outdomain.features.rows import CHUNK, Rows
 from outdomain.files import sha256
 from outdomain.tables.text import tidy
+from outdomain.wording import series
 
 _COLUMNS = pl.Schema({"text": pl.String, "tree": pl.String})
 
@@ -37,7 +41,8 @@ def settings_of(card: Card) -> Kind:
 
 def _each(values: Any, what: str) -> Iterator[Any]:
     # Iterating over a table or a dict gives its keys, and over a set, any order.
-    if isinstance(values, Mapping | Set | bytes | PathLike) or hasattr(values, "columns"):
+    is_table = hasattr(values, "columns") or hasattr(values, "num_rows")
+    if is_table or isinstance(values, Mapping | Set | bytes | PathLike):
         raise OutdomainError(
             f'Give a list or one column of {what}, such as frame["text"], not a {type(values).__name__}.'
         )
@@ -49,12 +54,16 @@ class Model:
 
     def __init__(self, card: Card, folder: Path, outdated: str | None = None) -> None:
         self.card, self.classes, self.outdated = card, card.classes, outdated
+        self._labels = typed(card.classes, card.label_type)
         self._folder, self._lock, settings = folder, Lock(), settings_of(card)
         learner = settings.implementation()
         pins.verify(settings.dependencies(), card.digests)
         self._scorer = learner.load(settings, folder)
         # Features open their dependencies only when they are used, which may be long after this.
         self._opened_later = [each for feature in settings.features() for each in feature.dependencies()]
+
+    def __repr__(self) -> str:
+        return f"<outdomain model: {self.card.method}; classes {series(map(repr, self._labels))}>"
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[Any, ...]]:
         """The pickle holds the model's files, so it needs no folder, and no learner needs to support it."""
@@ -78,33 +87,70 @@ class Model:
         with self._lock:
             return self._scorer.truncated(rows) if hasattr(self._scorer, "truncated") else 0
 
-    def _as_in_training(self, texts: list[str], trees: list[str | None] | None) -> Rows:
+    def _as_in_training(self, texts: list[str], trees: list[str | None] | None) -> pl.DataFrame:
         frame = pl.DataFrame({"text": texts, "tree": trees or [None] * len(texts)}, _COLUMNS)
         frame = frame.with_columns(tidy(pl.col("text")))
-        return Rows(frame.select(mask(pl.col(name)) for name in _COLUMNS) if self.card.masked else frame)
+        return frame.select(mask(pl.col(name)) for name in _COLUMNS) if self.card.masked else frame
 
-    def scores(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> np.ndarray:
-        """Probabilities: a row for each text, a column for each of `classes`."""
+    def _chunks(self, texts: Iterable[str], trees: Iterable[str | None] | None) -> Iterator[pl.DataFrame]:
         if self.card.trees_column and trees is None:
             raise OutdomainError(
                 f"This model was trained on given trees ('{self.card.trees_column}'): pass them too."
             )
-        remaining = _each(texts, "texts")
+        remaining, done = _each(texts, "texts"), 0
         remaining_trees = None if trees is None else _each(trees, "trees")
-        scores = [np.empty((0, len(self.classes)), np.float32)]
         while chunk := list(islice(remaining, CHUNK)):
             if not all(isinstance(text, str) for text in chunk):
-                position = sum(map(len, scores)) + [isinstance(text, str) for text in chunk].index(False)
+                position = done + [isinstance(text, str) for text in chunk].index(False)
                 raise OutdomainError(f"Text {position + 1} is not a string. Leave out missing values.")
             chunk_trees = None if remaining_trees is None else list(islice(remaining_trees, CHUNK))
             if chunk_trees is not None and len(chunk_trees) != len(chunk):
                 raise OutdomainError("There must be as many trees as texts. Give None for a missing one.")
-            scores.append(self.score_rows(self._as_in_training(chunk, chunk_trees)))
-        return np.concatenate(scores)
+            done += len(chunk)
+            yield self._as_in_training(chunk, chunk_trees)
 
-    def predict(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> list[str]:
+    def scores(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> np.ndarray:
+        """Probabilities: a row for each text, a column for each of `classes`."""
+        scores = [self.score_rows(Rows(chunk)) for chunk in self._chunks(texts, trees)]
+        return np.concatenate([np.empty((0, len(self.classes)), np.float32), *scores])
+
+    def explain(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> Explanations:
+        """For each text, its answer and the words that drove it."""
+        explainer = Explainer(self.score_rows, partial(answers, self.card.decision), self.classes)
+        return explainer(Text(*row) for chunk in self._chunks(texts, trees) for row in chunk.iter_rows())
+
+    def predict(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> list[Any]:
         """Each text's class: the likeliest, unless the model has a decision that was tuned for its metric."""
-        return [self.classes[column] for column in answers(self.card.decision, self.scores(texts, trees))]
+        return [self._labels[column] for column in answers(self.card.decision, self.scores(texts, trees))]
+
+    # What scikit-learn asks of a fitted classifier.
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels that `predict` gives, sorted."""
+        return np.array(sorted(self._labels))
+
+    def predict_proba(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> np.ndarray:
+        """`scores`, with a column for each of `classes_`. As numbers, 2 comes before 10; as text, after."""
+        return self.scores(texts, trees)[:, np.argsort(self._labels)]
+
+    def fit(self, *_: Any, **__: Any) -> NoReturn:
+        """scikit-learn takes nothing for an estimator that lacks this."""
+        raise OutdomainError(
+            "A saved model is not trained again. Train one with outdomain.compare, or wrap this one in "
+            "sklearn.frozen.FrozenEstimator."
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        texts = InputTags(one_d_array=True, two_d_array=False, string=True)
+        return Tags(
+            "classifier", TargetTags(required=True), classifier_tags=ClassifierTags(), input_tags=texts
+        )
 
 
 def _unpickled(card: str, files: dict[str, bytes], outdated: str | None) -> Model:
@@ -134,10 +180,16 @@ def _runs_own_code(card: Card) -> bool:
     return isinstance(checkpoint, dict) and checkpoint.get("trust_remote_code", False) is not False
 
 
-def load_model(folder: Path | str, *, trust_remote_code: bool = False) -> Model:
-    """Open a folder such as results/final/TASK, checking each file against its card."""
+def load_model(
+    folder: Path | str, *, trust_remote_code: bool = False, label_type: LabelType | None = None
+) -> Model:
+    """Open a folder such as results/final/TASK, checking each file against its card.
+
+    With a `label_type`, `predict` gives integers or booleans for labels that a file held as text.
+    """
     folder = Path(folder).expanduser().absolute()
     card = read_card(folder)
+    card.label_type = label_type or card.label_type
     _check_files(folder, card)
     # Whoever trained the model trusted that code. Whoever opens the folder has yet to.
     if not trust_remote_code and any(map(_runs_own_code, cards_within(folder, card))):

@@ -80,6 +80,7 @@ def train_models(
             seed=seed,
             seeded=settings.seeded or any(member.seeded for member in members),
             classes=training.classes,
+            label_type=read.label_type,
             metric=training.objective.metric,
             positive=training.objective.positive,
             held_out=held_out,

@@ -155,6 +155,10 @@ def predict(
     trees: Annotated[
         str | None, Option(metavar="COLUMN", help="Bracketed trees, if the model needs them.")
     ] = None,
+    explain: Annotated[
+        bool,
+        Option("--explain", help="Add the words that drove each answer. It takes about 10 times as long."),
+    ] = False,
     trust_remote_code: Annotated[
         bool, Option("--trust-remote-code", help="Let a model run the code that its checkpoint came with.")
     ] = False,
@@ -168,7 +172,7 @@ def predict(
     from outdomain.cli.predict import predict_file
 
     reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
-    predict_file(model, file, output, text, trees, reading, trust_remote_code)
+    predict_file(model, file, output, text, trees, reading, trust_remote_code, explain)
 
 
 @app.command()

@@ -21,7 +21,9 @@ from outdomain.tables.writer import check_output, write_table
 _ROWS = 2048  # scored and written at a time
 
 
-def _labelled(frame: pl.DataFrame, texts: pl.Series, model: Model, trees: str | None) -> pl.DataFrame:
+def _labelled(
+    frame: pl.DataFrame, texts: pl.Series, model: Model, trees: str | None, explain: bool
+) -> pl.DataFrame:
     """`predicted` and a score for each class. They are empty where the text is."""
     usable = (texts != "").to_numpy()
     given = [tree or None for tree in frame[trees].str.strip_chars().filter(usable)] if trees else None
@@ -30,7 +32,12 @@ def _labelled(frame: pl.DataFrame, texts: pl.Series, model: Model, trees: str | 
     best = pl.Series("predicted", model.classes).gather(answers(model.card.decision, np.nan_to_num(scores)))
     columns = pl.DataFrame(scores, [f"score_{name}" for name in model.classes], orient="row")
     predicted = pl.select(pl.when(pl.Series(usable)).then(best)).to_series()
-    return columns.select(predicted, pl.all().fill_nan(None))
+    columns = columns.select(predicted, pl.all().fill_nan(None))
+    if explain:
+        words = map(str, model.explain(texts.filter(usable), given))
+        cells = pl.Series("explanation", [next(words) if each else None for each in usable], pl.String)
+        columns = columns.with_columns(cells)
+    return columns
 
 
 def predict_file(
@@ -41,6 +48,7 @@ def predict_file(
     trees: str | None,
     options: dict[str, Any],
     trust_remote_code: bool = False,
+    explain: bool = False,
 ) -> None:
     folder, file = existing(folder), existing(file)
     check_output(output, [file, folder])
@@ -58,6 +66,7 @@ def predict_file(
     rows, count = sum(found.heights), sum(-(-height // _ROWS) for height in found.heights)
     empty = rows - found.with_text
     added = {"predicted", *(f"score_{name}" for name in model.classes), *(["skipped"] if empty else [])}
+    added |= {"explanation"} if explain else set()
     renamed = {}
     for name in (name for name in found.columns if name in added):
         renamed[name] = f"{name} (input)"
@@ -71,7 +80,7 @@ def predict_file(
         steps = (step for frame in found.start()[1] for step in frame.iter_slices(_ROWS))
         for step in progress(steps if rows else [nothing], f"Batches of {_ROWS} rows", count):
             frame = pl.concat([nothing, step], how="diagonal").select(pl.selectors.by_name(found.columns))
-            result = _labelled(frame, found.texts(frame), model, trees)
+            result = _labelled(frame, found.texts(frame), model, trees, explain)
             if empty:
                 result = result.with_columns(
                     skipped=pl.when(pl.col("predicted").is_null()).then(pl.lit("empty text"))

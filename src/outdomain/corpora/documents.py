@@ -13,6 +13,7 @@ from outdomain.corpora.findings import CorpusFindings
 from outdomain.corpora.folders import File, list_files
 from outdomain.corpora.label_forms import blank_means_none
 from outdomain.corpora.label_sets import classes_of, flat
+from outdomain.corpora.label_types import typed
 from outdomain.corpora.labels import (
     SPREADSHEET_ERRORS,
     count_values,
@@ -134,6 +135,8 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     findings.rows, findings.pages, findings.masked = frame.height, as_pages, as_pages or corpus.mask
     findings.characters = int(frame["text"].str.len_chars().cast(pl.Int64).sum())
     findings.labels = dict(Counter(count_values(flat(labels))).most_common())
+    findings.label_type = corpus.label_type
+    typed(findings.labels, corpus.label_type)  # refuses labels of another type
     if findings.masked:
         frame = frame.with_columns(mask(pl.col("text")), mask(pl.col("tree")))
     if as_pages:

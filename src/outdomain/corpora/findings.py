@@ -20,6 +20,7 @@ class CorpusFindings(Findings):
     time_column: str | None = None
     pages: bool = False  # the files are raw pages, and each page is a group
     masked: bool = False
+    label_type: str = "text"
     rows: int = 0  # usable ones, before any de-duplication
     characters: int = 0  # in those rows' texts
     labels: dict[str, int] = Field(default_factory=dict)  # each class's rows, the largest first

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
+from outdomain.corpora.label_types import LabelType
 from outdomain.corpora.parts import parts_in
 from outdomain.files import shown
 from outdomain.settings import Download, Settings, Source
@@ -70,6 +71,9 @@ class Corpus(Reading):
     where: Where | None = None
     """Keeps only the rows whose columns hold these values, as in `{language: en}`. By default, rows that a
     column called `answer` marks as rejected or ignored are left out; `{}` keeps them."""
+    label_type: LabelType = "text"
+    """What a model's `predict` returns in Python: `text`, `integer` or `boolean`. `outdomain.compare` takes
+    it from the frame."""
     group: str | Literal[False] | None = None
     """The column that names each row's source, or `false` for none. By default, it is the column called
     `group`, if there is one."""
