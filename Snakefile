@@ -55,9 +55,11 @@ onstart:
 
 
 onsuccess:
+    PROGRESS.stop()
     ending.succeed(RUN)
 
 
 onerror:
+    PROGRESS.stop()
     with plain_errors():
-        ending.fail(RUN)
+        ending.fail(RUN, log)

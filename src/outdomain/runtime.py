@@ -54,13 +54,13 @@ def tell(line: str) -> None:
 
 
 def progress(items: Iterable[T], what: str, total: int | None = None, every: float = 20) -> Iterator[T]:
-    """Yield `items`, printing a line every `every` seconds: bars would garble when jobs share a terminal."""
+    """Yield `items`, with a line after `every` seconds, then less often. Jobs' bars would garble."""
     if total is None and isinstance(items, Sized):
         total = len(items)
     start = last = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
         if (now := time.monotonic()) - last >= every and done != total:
-            last = now
+            last, every = now, min(2 * every, 300)
             left = f" of {total}, about {(now - start) / done * (total - done):.0f} s left" if total else ""
             tell(f"{what}: {done}{left}")

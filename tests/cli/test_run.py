@@ -35,6 +35,13 @@ def test_the_user_s_options_join_ours(parsed, here):
     assert parse_config(arguments.config) == {"file": str(here / "other.yml"), "results": "out"}
 
 
+def test_a_brief_run_has_the_default_profile_s_settings(parsed, monkeypatch):
+    monkeypatch.setenv(run.BRIEF, "1")
+    arguments = parsed("results/report.html")
+    assert arguments.keep_going and arguments.nolock and len(arguments.rerun_triggers) == 2
+    assert list(arguments.targets) == ["results/report.html"]
+
+
 def test_a_cluster_gets_the_bundled_profile_and_no_local_limits(here):
     command = run.snakemake_command(here / "config.yaml", ["--profile", "slurm"])
     profile = Path(command[command.index("--profile") + 1])

@@ -37,13 +37,17 @@ def test_it_speaks_once_the_corpus_is_read_and_then_follows_the_pace(tmp_path, c
     )
     told = estimate.TimeEstimate(run)
 
-    def finish(number):
-        rule, wildcards = jobs[number]
-        told.follow(
-            logging.makeLogRecord(
-                {"event": "job_info", "jobid": number, "rule_name": rule, "wildcards": wildcards}
-            )
-        )
+    def finish(number, seconds=0):
+        (rule, wildcards), end = jobs[number], clock.monotonic() + seconds
+        facts = {
+            "event": "job_info",
+            "jobid": number,
+            "rule_name": rule,
+            "wildcards": wildcards,
+            "threads": 1,
+        }
+        told.follow(logging.makeLogRecord(facts))
+        clock.monotonic = lambda: end
         assert told.follow(logging.makeLogRecord({"event": "job_finished", "job_id": number}))
         return capsys.readouterr().err
 
@@ -56,5 +60,8 @@ def test_it_speaks_once_the_corpus_is_read_and_then_follows_the_pace(tmp_path, c
     (tmp_path / "corpora/notes").mkdir(parents=True)
     write_documents(config.tasks["notes"].corpus, tmp_path / "corpora/notes/documents.parquet")
     assert finish(9).endswith(" minutes on 1 core.\n")
-    clock.monotonic = lambda: 300
-    assert finish(0) == "About 10 minutes to go.\n"
+    assert not finish(0, 6000) and not finish(1, 6000)
+    # At this pace the third takes 100 minutes. The first guess, which was far quicker, still counts a little.
+    assert told.left() in [f"About {minutes} minutes left." for minutes in (85, 90, 95)]
+    finish(2)
+    assert not told.left()

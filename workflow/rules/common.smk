@@ -7,6 +7,7 @@ from pathlib import Path
 from outdomain.pipeline import ending
 from outdomain.pipeline.catalogue import megabytes, seed_and_fold
 from outdomain.pipeline.estimate import TimeEstimate
+from outdomain.pipeline.progress import Progress
 from outdomain.pipeline.run import SCRIPTS, Invocation, plain_errors
 from outdomain.pipeline.script import BRIEF
 from outdomain.pipeline.tracking import Untracked
@@ -18,9 +19,11 @@ with plain_errors():
     )
 
 ESTIMATE = TimeEstimate(RUN)
+PROGRESS = Progress(ESTIMATE, lambda name: workflow.get_rule(name).snakefile)
 logger.addFilter(ESTIMATE.follow)
-if os.environ.get(BRIEF):
-    logger.addFilter(lambda record: ending.is_worth_showing(RUN, record))
+if BRIEF in os.environ and workflow.is_main_process:
+    logger.addFilter(lambda record: ending.succeed_if_idle(RUN, record))
+    PROGRESS.take_over(logger)
 
 CONFIG, NAMES, RESULTS, tracked = RUN.config, RUN.catalogue, str(RUN.results), RUN.tracked
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from outdomain import runtime
 from outdomain.classifiers.base import Training
 from outdomain.classifiers.card import HeldOutFigure, HeldOutFigures
 from outdomain.classifiers.evaluation.choice import Choice, recommend
@@ -48,7 +47,7 @@ def train_final(
         raise OutdomainError(f"No model of '{task.name}' has been trained, so there is none to ship.")
     name, seed, rows = choice.entry.name, choice.run.files.seed, parquet.read(task.files.documents)
     members = learners[name].built_on()
-    runtime.tell(f"Training {name} on all {len(rows):,} rows.")
+    print(f"Training {name} on all {len(rows):,} rows.")  # for the log
     dev = fold_rows(task.files.documents, task.files.split, max(board.folds), "dev")
     dev = dev.join(rows.join(dev, "id", "anti"), "label", "semi", maintain_order="left")
     classes = sorted(rows["label"].unique())

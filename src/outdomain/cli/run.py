@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import NoReturn
+
+import yaml
 
 from outdomain.cli.options import existing
 from outdomain.errors import OutdomainError
@@ -12,6 +15,9 @@ from outdomain.files import LEDGER
 from outdomain.home import bundle
 from outdomain.pipeline.script import BRIEF
 from outdomain.runtime import cpus, gpus
+
+# With these, the user has asked for what Snakemake prints. Short ones may be run together, as in -np.
+_OWN_OUTPUT = re.compile(r"--(quiet|verbose|dry-?run|printshellcmds|debug.*|logger)|-[Ffk]*[npq][Ffknpq]*")
 
 
 def _options(arguments: list[str]) -> list[str]:
@@ -58,6 +64,17 @@ def _add(arguments: list[str], spellings: tuple[str, ...], value: str) -> list[s
     return [*arguments[: at + 1], value, *arguments[at + 1 :]]
 
 
+def _default_profile(arguments: list[str]) -> list[str]:
+    """The workflow's profile as options, since Snakemake cannot be kept from announcing a profile."""
+    ours, theirs = bundle() / "profiles" / "default", Path("profiles", "default")
+    if "--workflow-profile" in arguments or (theirs.exists() and not theirs.samefile(ours)):
+        return []
+    options = ["--workflow-profile", "none"]
+    for key, value in yaml.safe_load((ours / "config.yaml").read_bytes()).items():
+        options += [f"--{key}", *([] if value is True else value if isinstance(value, list) else [value])]
+    return options
+
+
 def snakemake_command(config: Path, arguments: list[str]) -> list[str]:
     # Our lists go before --snakefile, so that none of them swallows a target.
     arguments = ["--snakefile", str(bundle() / "Snakefile"), *arguments]
@@ -74,7 +91,7 @@ def snakemake_command(config: Path, arguments: list[str]) -> list[str]:
         if not any(word.startswith("gpu=") for word in arguments):
             arguments = _add(arguments, ("--resources", "--res"), f"gpu={max(1, len(gpus()))}")
     if BRIEF in os.environ:
-        arguments = ["--quiet", "rules", "host", *arguments]
+        arguments = [*_default_profile(arguments), "--quiet", "host", *arguments]
     # Snakemake strips a value's outer quotes and then reads it as YAML: the spaces keep ours on.
     quoted = f" {json.dumps(str(config.absolute()), ensure_ascii=False)} "
     return [sys.executable, "-m", "snakemake", *_add(arguments, ("--config", "-C"), f"file={quoted}")]
@@ -90,8 +107,7 @@ def run_workflow(arguments: list[str]) -> NoReturn:
         )
     if not {"--config", "-C"} & set(rest):
         load_config(config)  # a fault in it is reported in our words, before Snakemake parses it
-    if not {"--quiet", "-q", "--verbose", "--dry-run", "--dryrun", "-n"} & set(rest):
-        # Each job says what it did, and a failure is explained at the end.
+    if not any(map(_OWN_OUTPUT.fullmatch, rest)):
         os.environ[BRIEF] = "1"
     command = snakemake_command(config, rest)
     os.execv(command[0], command)

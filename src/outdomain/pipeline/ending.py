@@ -5,7 +5,7 @@ import logging
 import subprocess
 import sys
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from outdomain.pipeline.run import Invocation
 from outdomain.pipeline.runner import DONE, ERROR
 from outdomain.pipeline.tracking import Tracker
 from outdomain.report.settings import DETAILS
+from outdomain.wording import series
 
 # The jobs that can make do with what has finished: each one's call and its first output.
 _PARTIAL = {
@@ -21,7 +22,6 @@ _PARTIAL = {
     "report": ("outdomain.pipeline.report:write_report", "report.html"),
 }
 _FINAL = ("outdomain.classifiers.final:train_final", "final/{task}/model.json")
-_CHATTER = ("Select jobs", "Conda environments", "Cannot restore", "RuleException:\nCalledProcessError")
 
 
 def _is_done(tracker: Tracker, output: str) -> bool:
@@ -47,13 +47,12 @@ def succeed(run: Invocation) -> None:
         _show_summary(run)
 
 
-def is_worth_showing(run: Invocation, record: logging.LogRecord) -> bool:
-    """A logging filter. Snakemake's lines about each job would bury what the jobs say themselves."""
-    message, event = str(record.msg), str(getattr(record, "event", "")).lower()
-    if message.startswith("Nothing to be done"):  # `onsuccess` is then skipped
+def succeed_if_idle(run: Invocation, record: logging.LogRecord) -> bool:
+    """A logging filter. With nothing to do, Snakemake says so and skips `onsuccess`."""
+    if is_idle := str(record.msg).startswith("Nothing to be done"):
+        print("Everything is up to date.", file=sys.stderr)
         succeed(run)
-    is_chatter = message.startswith((*_CHATTER, "WorkflowError:\nAt least one job"))
-    return not (is_chatter or event.endswith(("job_started", "job_finished")))
+    return not is_idle
 
 
 def _failures(run: Invocation) -> Iterator[tuple[str, Path, str]]:
@@ -114,7 +113,7 @@ def _ships(run: Invocation, tracker: Tracker, task: str, failed: set[str]) -> bo
     return may_train and _write_partial(run, tracker, "train_final", task=task)
 
 
-def fail(run: Invocation) -> None:
+def fail(run: Invocation, logs: Sequence[str]) -> None:
     """Report on what did finish, then say what did not, and why."""
     _stop_polling()
     if run.interrupted:
@@ -141,4 +140,6 @@ def fail(run: Invocation) -> None:
             f"{ERROR}{about}" + f" (and {len(more)} more)" * bool(more) + f": {cause}\n  Log: {log}",
             file=sys.stderr,
         )
+    if not causes:  # as when a cluster refuses a job
+        print(f"{ERROR}the run stopped, and no job says why. See {series(logs)}.", file=sys.stderr)
     print("Once that is mended, run the same command again. What has finished is kept.", file=sys.stderr)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from functools import cache
 from types import SimpleNamespace
+from typing import NamedTuple
 
 from outdomain import runtime
 from outdomain.classifiers.kind import Size
@@ -16,7 +17,17 @@ from outdomain.wording import counted
 _SLOW_CORE = 4  # costs are stated for a core with bfloat16; one with only AVX2 takes this much longer
 _STARTING, _LOADING_TORCH = 0.5, 6.0
 _TESTED = 0.2  # the usual share of a corpus in one test
-_PAUSE = 30  # seconds between corrections
+_FIXED = {"evaluate": 1.0, "report": 3.0}
+_OVERRUN = 0.2  # a job that is late is taken to need this share of its time again
+
+
+class _Running(NamedTuple):
+    name: str
+    since: float
+    threads: int
+
+    def spent(self, now: float) -> float:
+        return (now - self.since) * self.threads
 
 
 def rounded(seconds: float) -> tuple[int, str]:
@@ -38,8 +49,9 @@ class TimeEstimate:
         self._run, self._size = run, cache(self._size_of)
         self._due: dict[str, tuple[str, Mapping[str, str]]] = {}
         self._costs: dict[str, float] = {}
-        self._names: dict[int, str] = {}  # of the jobs that have begun, under Snakemake's numbers
-        self._cores, self._began, self._spoke = 1, 0.0, 0.0
+        self._running: dict[int | None, _Running] = {}  # under Snakemake's numbers
+        self._cores, self._expected, self._spent = 1, 0.0, 0.0  # the last two, of the jobs that have ended
+        self.tell = runtime.tell
 
     def _size_of(self, task: str) -> Size:
         from pyarrow.parquet import read_metadata
@@ -62,7 +74,7 @@ class TimeEstimate:
             size, models = self._size(wildcards["task"]), self._run.config.models.values()
             return sum(model.training_seconds(size, gpu) for model in models)
         if "run" not in wildcards or rule == "score":
-            return 0
+            return _FIXED.get(rule, 0)
         parts = names.parts(wildcards["task"], wildcards["model"])
         if "test" in wildcards:
             work = _TESTED * sum(
@@ -80,36 +92,60 @@ class TimeEstimate:
             name: job for name, job in self._run.wanted.items() if self._run.tracker.is_outdated(*job)
         }
         self._cores = min(cores, runtime.cpus())
-        self._speak()
+        self._announce()
 
     def follow(self, record: logging.LogRecord) -> bool:
-        """A logging filter that lets everything through, and notes the jobs that finish."""
-        facts = vars(record)
-        if facts.get("event") == "job_info":
-            self._names[facts["jobid"]] = job_name(facts["rule_name"], facts["wildcards"])
-        elif facts.get("event") == "job_finished":
-            self._due.pop(self._names.pop(facts["job_id"], ""), None)
-            self._speak()
+        """A logging filter that lets everything through, and notes the jobs that begin and end."""
+        facts, now = vars(record), time.monotonic()
+        if (event := facts.get("event")) == "job_info":
+            name = job_name(facts["rule_name"], facts["wildcards"])
+            self._running[facts["jobid"]] = _Running(name, now, min(facts["threads"], self._cores))
+        elif event in ("job_finished", "job_error"):
+            if job := self._running.pop(facts.get("job_id", facts.get("jobid")), None):
+                self._due.pop(job.name, None)
+                if event == "job_finished" and job.name in self._costs:
+                    self._expected += self._costs[job.name]
+                    self._spent += job.spent(now)
+            self._announce()
         return True
 
-    def _speak(self) -> None:
-        rules, now = {rule for rule, _ in self._due.values()}, time.monotonic()
+    def _announce(self) -> None:
+        rules = {rule for rule, _ in self._due.values()}
         # Stories have no estimate: their time depends on what the models write.
-        if "read" in rules or not any("task" in wildcards for _, wildcards in self._due.values()):
+        if (
+            self._costs
+            or "read" in rules
+            or not any("task" in wildcards for _, wildcards in self._due.values())
+        ):
             return
-        if not self._costs:
-            try:
-                self._costs = {name: _STARTING + self.seconds(*job) for name, job in self._due.items()}
-            except FileNotFoundError:  # a corpus that was deleted is being read again
-                return
-            self._began = self._spoke = now
-            least = sum(self._costs.values()) / self._cores
-            apart = ["downloads"] * ("fetch" in rules) + ["the stories"] * ("evaluate_stories" in rules)
-            runtime.tell(
-                f"This should take {span(least, _SLOW_CORE * least)} on {counted(self._cores, 'core')}"
-                + (f", not counting {' and '.join(apart)}." if apart else ".")
-            )
-        total, left = sum(self._costs.values()), sum(self._costs[name] for name in self._due)
-        if now - self._spoke >= _PAUSE and left <= 0.9 * total:
-            self._spoke = now
-            runtime.tell(f"About {counted(*rounded((now - self._began) * left / (total - left)))} to go.")
+        try:
+            self._costs = {
+                name: _STARTING + self.seconds(rule, wildcards)
+                for name, (rule, wildcards) in self._due.items()
+                if rule in _FIXED or not {"task", "shard"}.isdisjoint(wildcards)
+            }
+        except FileNotFoundError:  # a corpus that was deleted, or that could not be read
+            return
+        least = sum(self._costs.values()) / self._cores
+        apart = ["downloads"] * ("fetch" in rules) + ["the stories"] * ("evaluate_stories" in rules)
+        self.tell(
+            f"This should take {span(least, _SLOW_CORE * least)} on {counted(self._cores, 'core')}"
+            + (f", not counting {' and '.join(apart)}." if apart else ".")
+        )
+
+    def left(self) -> str:
+        """The time left, by the pace of the jobs that have ended; or nothing, if it is not known."""
+        due, now = dict(self._due), time.monotonic()  # Snakemake's thread goes on changing them
+        costs = {name: cost for name, cost in self._costs.items() if name in due}
+        has_stories = any(rule == "evaluate_stories" for rule, _ in due.values())
+        if not costs or (has_stories and all(due[name][0] in _FIXED for name in costs)):
+            return ""
+        # A few small jobs say little of the large ones, so the pace starts in the middle of the range.
+        prior = 0.1 * sum(self._costs.values())
+        pace = (self._spent + _SLOW_CORE**0.5 * prior) / (self._expected + prior)
+        work, alone = {name: pace * cost for name, cost in costs.items()}, 0.0
+        for job in (job for job in list(self._running.values()) if job.name in work):
+            work[job.name] = max(work[job.name] - job.spent(now), _OVERRUN * job.spent(now))
+            alone = max(alone, work[job.name] / job.threads)
+        seconds = max(sum(work.values()) / self._cores, alone)
+        return f"About {counted(*rounded(seconds))} left{', and the stories' * has_stories}."

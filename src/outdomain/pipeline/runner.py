@@ -18,7 +18,7 @@ from outdomain import runtime
 from outdomain.errors import OutdomainError
 from outdomain.files import digest, remove
 from outdomain.pipeline.ledger import Ledger, Record
-from outdomain.pipeline.script import OWNER, Job, take
+from outdomain.pipeline.script import BRIEF, OWNER, Job, clear_line, take
 
 ERROR, DONE = "Error: ", ": done in "
 THREAD_LIMITS = (
@@ -107,14 +107,19 @@ def call(job: Job) -> None:
 def run_job(job: Job) -> int:
     """Returns the exit status."""
     ledger, about, path = Ledger(job["results"]), job["about"], Path(job["log"])
+    brief = BRIEF in os.environ
     limit_threads(job["threads"])
     _stop_with_the_workflow(ledger.lock)
     cards = claim_gpu(Path(job["places"])) if job["gpu"] else {}
     terminal, start = os.fdopen(os.dup(2), "w", buffering=1), time.monotonic()
+
+    def say(line: str) -> None:
+        print(f"{clear_line(terminal) * brief}{about}: {line}", file=terminal)
+
     with path.open("w", buffering=1, encoding="utf-8") as log:
         log.write(about + ledger.signature(path))
         if job["record"]["rule"] != "fetch":  # downloads draw their progress bars on the terminal
-            runtime.listeners.append(lambda line: print(f"{about}: {line}", file=terminal))
+            runtime.listeners.append(say)
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
         try:
@@ -126,13 +131,13 @@ def run_job(job: Job) -> int:
             if not isinstance(error, OutdomainError):
                 traceback.print_exc(file=log)
             print(f"{ERROR}{_cause(error)}", file=log)
-            print(f"{about}: FAILED", file=terminal)
+            say("FAILED")
             return 1
         finally:
             cards.clear()
         print(f"processor time: {time.process_time():.2f} s", file=log)
         print(f"peak memory: {_peak_megabytes():.0f} MB", file=log)
-        for file in (log, terminal):
+        for file in [log] if brief else [log, terminal]:
             print(f"{about}{DONE}{time.monotonic() - start:.1f} s", file=file)
     return 0
 

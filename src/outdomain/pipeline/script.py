@@ -16,10 +16,16 @@ from outdomain import runtime
 
 SERVER = "OUTDOMAIN_SERVER"  # the variable that holds the path of the fork server's socket
 OWNER = "OUTDOMAIN_OWNER"  # and the one that holds the host of the process that runs the workflow
-BRIEF = "OUTDOMAIN_BRIEF"  # `outdomain run` sets this one, to leave out Snakemake's lines about each job
+BRIEF = "OUTDOMAIN_BRIEF"  # `outdomain run` sets this one, to show stages and not each job
+CALLER = "OUTDOMAIN_CALLER"  # `compare` sets this one to the folder that its config's paths are relative to
 
 Job = dict[str, Any]
 """JSON values: the rule's `job` param, with the call and what Snakemake has granted."""
+
+
+def clear_line(stream: IO[str]) -> str:
+    """What erases the line of progress, on a terminal. Nothing, elsewhere."""
+    return "\r\x1b[K" if stream.isatty() and os.environ.get("TERM") != "dumb" else ""
 
 
 def by_folder(names: Iterable[str], paths: Iterable[str]) -> dict[str, list[str]]:
