@@ -8,11 +8,12 @@ __version__ = "0.2.0"
 # Imported on first use: `outdomain --help` and the Snakefile must not wait for torch.
 _PUBLIC = {
     "OutdomainError": "outdomain.errors",
+    "compare": "outdomain.notebook.comparison",
     "encode_trees": "outdomain.features.trees",
     "load_model": "outdomain.classifiers.saved",
     "score_stories": "outdomain.stories.score",
 }
-__all__ = ["OutdomainError", "encode_trees", "load_model", "score_stories"]
+__all__ = ["OutdomainError", "compare", "encode_trees", "load_model", "score_stories"]
 
 
 def __dir__() -> list[str]:

@@ -25,7 +25,7 @@ from outdomain.pipeline import format1, guards
 from outdomain.pipeline.catalogue import Catalogue
 from outdomain.pipeline.folds import fold_counts
 from outdomain.pipeline.ledger import Ledger
-from outdomain.pipeline.script import OWNER, SERVER, Job
+from outdomain.pipeline.script import CALLER, OWNER, SERVER, Job
 from outdomain.pipeline.tracking import Stage, Tracker, job_name
 from outdomain.runtime import cpus, gpus
 
@@ -57,7 +57,8 @@ def _config(given: Mapping[str, Any], files: Sequence[Path], overrides: Mapping[
         if not path.exists() and {"tasks", "stories", "study"}.isdisjoint(given):
             path = bundle() / "config.yaml"
     written = read_yaml(path.absolute()) if path.exists() or "file" in given else {}
-    return {"path": str(path.absolute()), "settings": amended(written, path.absolute(), overrides)}
+    path = Path(os.environ.get(CALLER, path.parent), path.name).absolute()
+    return {"path": str(path), "settings": amended(written, path, overrides)}
 
 
 def _usable_path(results: Path) -> Path:

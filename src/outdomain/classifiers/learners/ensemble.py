@@ -1,7 +1,6 @@
 """A logarithmic pool of other models: p ∝ exp(Σ w · log p), with the weights fitted on held-out rows."""
 
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from outdomain.classifiers.learners.calibration import softmax
 from outdomain.classifiers.saved import Model, held_out_scores, settings_of
 from outdomain.classifiers.settings import Ensemble
 from outdomain.features.rows import Rows
+from outdomain.files import link_or_copy
 
 _FLOOR = 1e-4  # no member may veto a class outright
 _PULL = 10.0  # toward equal weights. It is not scaled by the rows, so it fades as they grow in number
@@ -55,10 +55,7 @@ def _link_model(source: Path, target: Path) -> None:
     """Copy a model's own files, as hard links where the file system has them."""
     for name in (CARD, *read_card(source).files):
         (target / name).parent.mkdir(parents=True, exist_ok=True)
-        try:
-            (target / name).hardlink_to(source / name)
-        except OSError:
-            shutil.copy2(source / name, target / name)
+        link_or_copy(source / name, target / name)
 
 
 def _cross_fitted(logs: np.ndarray, labels: np.ndarray, emphasis: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""`outdomain.compare`: the workflow, for a table that a Python program holds."""
