@@ -1,7 +1,7 @@
 import re
 
 import toy
-from workflow.project import Project, finished
+from workflow.project import Project
 
 
 def test_a_quick_run_gives_a_verdict_with_no_network(tmp_path, serve):
@@ -14,7 +14,7 @@ def test_a_quick_run_gives_a_verdict_with_no_network(tmp_path, serve):
     project.environment |= dict.fromkeys(caches, str(tmp_path / "empty"))
     project.environment |= dict.fromkeys(("HF_ENDPOINT", "http_proxy", "https_proxy"), mock)
     output = project.outdomain("run")
-    assert not requests and not any(job.startswith("fetch") for job in finished(output))
-    assert "tfidf leads" in output
+    assert not requests and "Downloading" not in output
+    assert re.search(r"Use +tfidf", output)
     said = re.search(r"This should take \d+ to \d+ seconds on \d+ cores?\.", output)
-    assert said and said.start() < output.index("train notes/")
+    assert said and said.start() < output.index("Training and testing")

@@ -101,7 +101,7 @@ def test_comments_cores_timestamps_and_lost_metadata_rerun_nothing(project):
     output = project.run("--cores", "1", "--directory", str(project.folder), cwd=project.folder.parent)
     assert "Nothing to be done" in output
     output = project.outdomain("run")
-    assert not finished(output) and "kermit" in output and "report.html" in output
+    assert output.startswith("Nothing to be done") and "kermit" in output and "report.html" in output
 
 
 def test_data_replaced_by_an_older_file_reruns_all_that_depends_on_it(project):

@@ -50,7 +50,7 @@ def succeed(run: Invocation) -> None:
 def succeed_if_idle(run: Invocation, record: logging.LogRecord) -> bool:
     """A logging filter. With nothing to do, Snakemake says so and skips `onsuccess`."""
     if is_idle := str(record.msg).startswith("Nothing to be done"):
-        print("Everything is up to date.", file=sys.stderr)
+        print("Nothing to be done: everything is up to date.", file=sys.stderr)
         succeed(run)
     return not is_idle
 
@@ -127,6 +127,7 @@ def fail(run: Invocation, logs: Sequence[str]) -> None:
         name for name, record in tracker.records.items() if record.rule in ("split", "measure_stories")
     )
     if any(_is_done(tracker, name) for name in results) and failed and failed.isdisjoint(_PARTIAL):
+        print("Some jobs failed. Writing a report on those that finished.", file=sys.stderr)
         shipped = [task for task in run.config.tasks if _ships(run, tracker, task, failed)]
         due = [
             r
