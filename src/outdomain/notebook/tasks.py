@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from outdomain.config.settings import Config, Task
-from outdomain.corpora.settings import PART_NAMES
+from outdomain.corpora.parts import PART_NAMES
 from outdomain.errors import OutdomainError, suggest
 from outdomain.tables.findings import listed
 from outdomain.tables.frames import is_table, to_polars
@@ -118,7 +118,8 @@ def saved_task(data: Any, task: dict[str, Any], stem: Path, notes: list[str]) ->
     has_splits = isinstance(data, Mapping) and data and all(map(is_table, data.values()))
     parts = _parts(data, task, notes) if has_splits else {"train": to_polars(data)}
     columns, paths = parts["train"].columns, {}
-    named = {str(task.get(key, key)).partition(".")[0] for key in _COLUMN_KEYS}
+    given = [task.get(key, key) for key in _COLUMN_KEYS]
+    named = {str(name).partition(".")[0] for n in given for name in (n if isinstance(n, list) else [n])}
     for part, frame in parts.items():
         if frame.is_empty():
             raise OutdomainError(f"{f'The split {part!r}' if has_splits else 'The table'} has no rows.")
@@ -127,7 +128,10 @@ def saved_task(data: Any, task: dict[str, Any], stem: Path, notes: list[str]) ->
         frame.with_columns(pl.lit(None, pl.String).alias(name) for name in bulk).rechunk().write_parquet(
             paths[part]
         )
-    found = {"label_type": _label_type(_labels(parts["train"], task))}
+    labels = _labels(parts["train"], task)
+    found: dict[str, Any] = {"label_type": _label_type(labels)}
+    if labels.dtype == pl.List and (labels.list.len() != 1).any():
+        found["multi_label"] = True
     if isinstance(positive := task.get("positive"), float) and positive.is_integer():
         task = task | {"positive": int(positive)}
     task = task | {key: _by_position(task[key], columns) for key in _COLUMN_KEYS if key in task}
