@@ -49,3 +49,13 @@ def write_csv(path, rows, header=("text", "label")):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *rows])
     return path
+
+
+def tagged_notes(count, seed=0):
+    """Notes with any number of the labels, none too."""
+    rng, rows = random.Random(seed), []
+    for _ in range(count):
+        labels = [label for label, share in zip(CUES, (0.5, 0.35, 0.2), strict=True) if rng.random() < share]
+        words = rng.sample(FILLER, 4) + [cue for label in labels for cue in rng.sample(CUES[label], 2)]
+        rows.append((" ".join(rng.sample(words, len(words))), labels))
+    return rows

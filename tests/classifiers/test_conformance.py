@@ -94,6 +94,20 @@ def test_fine_tuning_stops_by_the_task_s_metric(train, monkeypatch):
     assert card.notes["best_epoch"] == card.notes["scores"].index(0.9) + 1 and card.decision.threshold
 
 
+@pytest.mark.parametrize("name", ["majority", "nb", "tfidf", "boe", "tuned", "sbert", "ensemble"])
+def test_learns_several_labels_a_row(train, name):
+    rows = toy.tagged_notes(240)
+    model = load_model(train(name, rows, **{"epochs": 8} if name == "tuned" else {}))
+    texts, labels = zip(*rows[-30:], strict=True)
+    answers = model.predict(texts)
+    assert model.classes == list(toy.CUES) and model.card.multi_label == "|" and model.predict([]) == []
+    if name == "majority":
+        assert len(set(map(tuple, answers))) == 1
+    else:
+        assert np.mean([given == own for given, own in zip(answers, labels, strict=True)]) >= 0.6
+        assert {0, 1, 2} <= set(map(len, answers))
+
+
 def random_state():
     return random.getstate(), np.random.get_state()[1].tobytes(), torch.get_rng_state().numpy().tobytes()
 

@@ -16,20 +16,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from outdomain.classifiers.decision import Goal
+from outdomain.classifiers.decision import Goal, goal_of
 from outdomain.classifiers.objective import Objective
 
 if TYPE_CHECKING:
     from outdomain.features.rows import Rows
 
 Scorer = Callable[["Rows"], np.ndarray]
-"""Maps n rows to an (n, classes) array of probabilities."""
+"""Maps n rows to an (n, classes) array of probabilities. In a multi-label task they need not sum to 1."""
 
 
 @dataclass(frozen=True)
 class Examples:
     rows: "Rows"  # `rows.texts`, and `rows.column` or `rows.matrix` for a feature of them
-    labels: np.ndarray  # int64 positions in `Training.classes`
+    labels: np.ndarray  # int64 positions in `Training.classes`; if multi-label, (rows, classes) booleans
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,12 @@ class Training:
     every_row: bool = False  # a final model, which learns from `dev` too: see `Kind.refits`
 
     @property
+    def multi_label(self) -> bool:
+        return self.train.labels.ndim == 2
+
+    @property
     def goal(self) -> Goal:
-        return Goal.of(self.objective, self.classes, self.train.labels)
+        return goal_of(self.objective, self.classes, self.train.labels)
 
     @property
     def labels(self) -> np.ndarray:

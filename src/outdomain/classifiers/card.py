@@ -21,6 +21,7 @@ class Decision(BaseModel):
     column: int = 0  # the class, among the card's, that is the answer from `threshold` upwards
     threshold: float | None = None
     weights: list[float] = []  # or else a factor on each class's probability
+    thresholds: list[float] = []  # in a multi-label task: each label is an answer from its own upwards
 
 
 class HeldOutFigure(BaseModel):
@@ -55,6 +56,7 @@ class Card(BaseModel):
     label_type: str = "text"  # what the classes stand for in Python
     metric: MetricName = "accuracy"  # what it was tuned for
     positive: str | None = None
+    multi_label: str | None = None  # what joins a row's labels in a table, if it may have several
     decision: Decision | None = None
     held_out: HeldOutFigures | None = None  # of a final model
     text_column: str | list[str]  # its name, or its number from 1 if the header gave it none; or several

@@ -6,8 +6,10 @@ import numpy as np
 
 from outdomain.classifiers.card import Decision
 from outdomain.classifiers.objective import OF_ONE_CLASS, MetricName, Objective
+from outdomain.classifiers.platt import fit_platt, log_odds, sigmoid
 
 _POWERS = (0, 0.25, 0.5, 0.75, 1)  # of a class's share, by which its probability is divided
+_FEW_HITS = 10  # held-out rows of a label, at which its own threshold and the shared one count alike
 _TINY = 1e-7  # about what float32 can tell from 1
 
 
@@ -17,9 +19,14 @@ def _log_odds(probabilities: np.ndarray | float) -> np.ndarray:
 
 
 def adjusted(decision: Decision | None, scores: np.ndarray) -> np.ndarray:
-    """Shares that are largest for the class to answer, and lead by more the surer that answer is."""
+    """Shares that are largest for the class to answer, and lead by more the surer that answer is.
+
+    Of several labels, each is an answer from 0.5 upwards.
+    """
     if decision is None:
         return scores
+    if decision.thresholds:
+        return sigmoid(_log_odds(scores) - _log_odds(np.array(decision.thresholds)))
     tilted = scores * np.array(decision.weights or 1.0) + _TINY**4
     if decision.threshold is not None:
         rival = np.delete(tilted, decision.column, axis=1).max(axis=1)
@@ -30,7 +37,9 @@ def adjusted(decision: Decision | None, scores: np.ndarray) -> np.ndarray:
 
 
 def answers(decision: Decision | None, scores: np.ndarray) -> np.ndarray:
-    """Each row's class, as a column of `scores`."""
+    """Each row's class, as a column of `scores`; or, in a multi-label task, booleans in their shape."""
+    if decision and decision.thresholds:
+        return scores >= np.array(decision.thresholds, np.float32)
     return adjusted(decision, scores).argmax(axis=1)
 
 
@@ -60,13 +69,6 @@ class Goal:
     shares: np.ndarray  # of each class, in training
     positive: int | None = None
 
-    @classmethod
-    def of(cls, objective: Objective, classes: list[str], labels: np.ndarray) -> "Goal":
-        shares = np.bincount(labels, minlength=len(classes)) / len(labels)
-        if objective.positive in classes:
-            return cls(objective.metric, shares, classes.index(objective.positive))
-        return cls("macro_f1" if objective.metric in OF_ONE_CLASS else objective.metric, shares)
-
     @property
     def emphasis(self) -> np.ndarray:
         """How much a row of each class counts, in a loss that stands in for the metric."""
@@ -89,17 +91,22 @@ class Goal:
     def figure(self, scores: np.ndarray, labels: np.ndarray, decision: Decision | None) -> float:
         if self.metric == "average_precision":
             own = np.sort(scores[:, self.positive])
-            hits = np.sort(scores[labels == self.positive, self.positive])
+            hits = np.sort(scores[self._is_positive(labels), self.positive])
             precision = (len(hits) - np.searchsorted(hits, hits)) / (len(own) - np.searchsorted(own, hits))
             return float(precision.sum() / max(len(hits), 1))
-        given, size = answers(decision, scores), len(self.shares)
-        counts = (np.bincount(each, minlength=size) for each in (labels[given == labels], labels, given))
-        return float(self._of_counts(*counts))
+        return self._of_answers(answers(decision, scores), labels)
 
-    def _threshold(self, scores: np.ndarray, is_positive: np.ndarray) -> float:
+    def _is_positive(self, labels: np.ndarray) -> np.ndarray:
+        return labels == self.positive
+
+    def _of_answers(self, given: np.ndarray, labels: np.ndarray) -> float:
+        sides = labels[given == labels], labels, given
+        return float(self._of_counts(*(np.bincount(each, minlength=len(self.shares)) for each in sides)))
+
+    def _threshold(self, scores: np.ndarray, chances: np.ndarray) -> float:
         """The best by the counts that are expected. Those that were seen are too few to peak in its place."""
         order = np.argsort(-scores, kind="stable")
-        scores, chances = scores[order].astype(np.float64), _platt(scores, is_positive)[order]
+        scores, chances = scores[order].astype(np.float64), chances[order]
         found, answered = np.cumsum(chances), np.arange(1, len(scores) + 1)
         rows, left = np.array([len(scores) - found[-1], found[-1]]), len(scores) - answered
         right = np.stack([left - (found[-1] - found), found], axis=1)
@@ -117,9 +124,64 @@ class Goal:
             column = int(self.shares.argmin()) if self.positive is None else self.positive
             if len(np.unique(labels == column)) < 2:  # there is nothing to tune on
                 return Decision(weights=self.emphasis.tolist())
-            return Decision(column=column, threshold=self._threshold(scores[:, column], labels == column))
+            own = scores[:, column]
+            return Decision(column=column, threshold=self._threshold(own, _platt(own, labels == column)))
         tried = [Decision(weights=(self.shares**-power).tolist()) if power else None for power in _POWERS]
         return max(tried, key=lambda decision: self.figure(scores, labels, decision))
 
+    def blind(self) -> Decision | None:
+        """The decision of a baseline, whose scores are always `shares`."""
+        return None
+
     def best_figure(self, scores: np.ndarray, labels: np.ndarray) -> float:
         return self.figure(scores, labels, self.decide(scores, labels))
+
+
+class MultiLabelGoal(Goal):
+    """Labels are (rows, classes) booleans, and each label has a threshold."""
+
+    @property
+    def emphasis(self) -> np.ndarray:
+        return np.ones(len(self.shares))
+
+    def _is_positive(self, labels: np.ndarray) -> np.ndarray:
+        return labels[:, self.positive]
+
+    def _of_answers(self, given: np.ndarray, labels: np.ndarray) -> float:
+        if self.metric == "accuracy":
+            return float((given == labels).all(axis=1).mean())
+        right, rows, answered = (each.sum(axis=0) for each in (given & labels, labels, given))
+        if self.metric == "micro_f1" or not (rows + answered).any():
+            return float(2 * right.sum() / max((rows + answered).sum(), 1))
+        return float(self._of_counts(right, rows, answered))
+
+    def _thresholds(self, scores: np.ndarray, chances: np.ndarray, trust: np.ndarray) -> Decision:
+        """One threshold is best for micro-F1, and one each for macro-F1 (Lipton et al. 2014).
+
+        `trust` says how far each label moves from the first to the second.
+        """
+        f1, count = Goal("f1", self.shares), len(self.shares)
+        shared = 0.5 if self.metric == "accuracy" else f1._threshold(scores.ravel(), chances.ravel())
+        thresholds = np.full(count, shared)
+        alone = [self.positive] if self.positive is not None and self.metric in OF_ONE_CLASS else []
+        for label in range(count) if self.metric == "macro_f1" else alone:
+            own = f1._threshold(scores[:, label], chances[:, label])
+            thresholds[label] += trust[label] * (own - shared)
+        return Decision(thresholds=thresholds.tolist())
+
+    def decide(self, scores: np.ndarray, labels: np.ndarray) -> Decision:
+        logits, hits = log_odds(scores), labels.sum(axis=0)
+        return self._thresholds(scores, fit_platt(logits, labels)(logits), hits / (hits + _FEW_HITS))
+
+    def blind(self) -> Decision:
+        """The labels that it is best to give to every row. Giving none would be too easy to beat."""
+        shares = self.shares[None]
+        return self._thresholds(shares, shares, np.ones(len(self.shares)))
+
+
+def goal_of(objective: Objective, classes: list[str], labels: np.ndarray) -> Goal:
+    kind = Goal if labels.ndim == 1 else MultiLabelGoal
+    counts = np.bincount(labels, minlength=len(classes)) if labels.ndim == 1 else labels.sum(axis=0)
+    if objective.positive in classes:
+        return kind(objective.metric, counts / len(labels), classes.index(objective.positive))
+    return kind("macro_f1" if objective.metric in OF_ONE_CLASS else objective.metric, counts / len(labels))

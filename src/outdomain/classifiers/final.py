@@ -14,6 +14,7 @@ from outdomain.classifiers.kind import Kind
 from outdomain.classifiers.pooling import pooled
 from outdomain.classifiers.settings import Learner
 from outdomain.classifiers.training import make_training, train_models
+from outdomain.corpora.label_sets import classes_of, within
 from outdomain.errors import OutdomainError
 from outdomain.tables import parquet
 
@@ -49,8 +50,8 @@ def train_final(
     members = learners[name].built_on()
     print(f"Training {name} on all {len(rows):,} rows.")  # for the log
     dev = fold_rows(task.files.documents, task.files.split, max(board.folds), "dev")
-    dev = dev.join(rows.join(dev, "id", "anti"), "label", "semi", maintain_order="left")
-    classes = sorted(rows["label"].unique())
+    dev = dev.filter(within(dev["label"], classes_of(rows.join(dev, "id", "anti")["label"])))
+    classes = classes_of(rows["label"])
 
     def predictions(model: str) -> list[Path]:
         own = {run.files.fold: run.files for run in board.entries[model].runs}

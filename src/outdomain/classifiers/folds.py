@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from outdomain.corpora.findings import CorpusFindings
+from outdomain.corpora.label_sets import classes_of, within
 from outdomain.tables import parquet
 
 
@@ -28,4 +29,4 @@ def fold_rows(documents: Path, split: Path, fold: int | None, part: str) -> pl.D
 def training_rows(documents: Path, split: Path, fold: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Training and development rows. A development row of a class that training lacks can teach nothing."""
     train, dev = (fold_rows(documents, split, fold, part) for part in ("train", "dev"))
-    return train, dev.join(train, "label", "semi", maintain_order="left")
+    return train, dev.filter(within(dev["label"], classes_of(train["label"])))

@@ -117,6 +117,11 @@ class Kind(Settings):
         return False
 
     @property
+    def serves_multi_label(self) -> bool:
+        """Whether it can learn from rows that have several labels, or none."""
+        return True
+
+    @property
     def reads_trees(self) -> bool:
         return False
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from outdomain.classifiers.base import Pooled
 from outdomain.classifiers.card import Card
+from outdomain.corpora.label_sets import targets, within
 from outdomain.tables import parquet
 
 _MOST_SCORES = 2_000_000  # of each model
@@ -19,7 +20,7 @@ def _held_out(
     """A model's classes, and its lines for `rows`. One of a class that it never saw can teach nothing."""
     known = Card.model_validate_json(parquet.read_metadata(path)["card"]).classes
     lines = parquet.read(path, ["id", "part", *columns]).filter(pl.col("part").is_in(parts))
-    return known, lines.join(rows.filter(pl.col("label").is_in(known)), "id")
+    return known, lines.join(rows.filter(within(rows["label"], known)), "id")
 
 
 def _scores(paths: Sequence[Path], parts: list[str], rows: pl.DataFrame, classes: list[str]) -> np.ndarray:
@@ -39,12 +40,12 @@ def pooled(
     """What each model answered on those of `rows` that lay in `parts` of the same folds."""
     if not (first := next(iter(predictions.values()), None)):
         return None
-    rows = rows.select("id", "label").filter(pl.col("label").is_in(classes))
+    rows = rows.select("id", "label").filter(within(rows["label"], classes))
     held = pl.concat(_held_out(path, parts, rows)[1] for path in first)
     rows = rows.join(held, "id", "semi", maintain_order="left")
     if rows.is_empty():
         return None
     if len(rows) > (most := _MOST_SCORES // len(classes)):
         rows = rows.sample(most, seed=0)
-    labels = rows["label"].cast(pl.Enum(classes)).to_physical().to_numpy().astype(np.int64)
+    labels = targets(rows["label"], classes)
     return Pooled(labels, {name: _scores(own, parts, rows, classes) for name, own in predictions.items()})

@@ -12,6 +12,7 @@ from outdomain.classifiers.decision import answers
 from outdomain.classifiers.folds import fold_rows, training_rows
 from outdomain.classifiers.saved import held_out_scores, load_model
 from outdomain.classifiers.schemas import PREDICTIONS
+from outdomain.corpora.label_sets import as_text, named
 from outdomain.features.rows import Rows
 from outdomain.tables import parquet
 
@@ -29,7 +30,7 @@ def write_scores(
         documents.select(
             "id",
             part=pl.lit(part),
-            predicted=pl.Series(card.classes).gather(answers(card.decision, scores)),
+            predicted=as_text(named(answers(card.decision, scores), card.classes), card.multi_label),
             scores=pl.Series(scores),
             **{name: pl.lit(value) for name, value in run.items()},
         )

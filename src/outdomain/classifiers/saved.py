@@ -120,8 +120,14 @@ class Model:
         return explainer(Text(*row) for chunk in self._chunks(texts, trees) for row in chunk.iter_rows())
 
     def predict(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> list[Any]:
-        """Each text's class: the likeliest, unless the model has a decision that was tuned for its metric."""
-        return [self._labels[column] for column in answers(self.card.decision, self.scores(texts, trees))]
+        """Each text's class: the likeliest, unless the model has a decision that was tuned for its metric.
+
+        A multi-label model gives each text a list of labels, which may be empty.
+        """
+        given = answers(self.card.decision, self.scores(texts, trees))
+        if self.card.multi_label:
+            return [[self._labels[column] for column in np.flatnonzero(row)] for row in given]
+        return [self._labels[column] for column in given]
 
     # What scikit-learn asks of a fitted classifier.
 

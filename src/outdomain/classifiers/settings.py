@@ -79,6 +79,10 @@ class Svm(_OnView):
     def training_seconds(self, size: Size, gpu: bool) -> float:
         return 3e-9 * size.rows * size.characters
 
+    @property
+    def serves_multi_label(self) -> bool:
+        return False  # its classes vote against each other in pairs
+
 
 class Bleach(Kind):
     kind: Literal["bleach"] = "bleach"
@@ -99,8 +103,9 @@ class Bleach(Kind):
 
 class Tfidf(Kind):
     kind: Literal["tfidf"] = "tfidf"
-    c: float = Field(1.0, gt=0)
-    """The inverse of the penalty on large weights."""
+    c: float | None = Field(None, gt=0)
+    """The inverse of the penalty on large weights. By default it is 1, and in a multi-label task it is chosen
+    on development rows."""
     word_ngrams: int = Field(2, ge=1, le=5)
     """The longest run of words that is a feature."""
     character_ngrams: int = Field(5, ge=2, le=8)
@@ -303,6 +308,12 @@ class Own(Kind):
     """Anything that your module needs. It arrives as `settings.options`."""
     uses_seed: bool = True
     """With `false`, the model is trained once and not once for each seed."""
+    multi_label: bool = False
+    """Whether your module can learn from rows that have several labels, or none."""
+
+    @property
+    def serves_multi_label(self) -> bool:
+        return self.multi_label
 
     @property
     def module(self) -> str:

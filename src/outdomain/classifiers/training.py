@@ -19,6 +19,7 @@ from outdomain.classifiers.pooling import pooled
 from outdomain.classifiers.saved import Model
 from outdomain.classifiers.settings import Learner
 from outdomain.corpora.findings import CorpusFindings
+from outdomain.corpora.label_sets import classes_of, targets
 from outdomain.features import pins
 from outdomain.features.rows import Rows, Stored
 from outdomain.files import files_under, sha256
@@ -32,12 +33,10 @@ def make_training(
     built_on: Mapping[str, Path] | None = None,
     goal: Objective | None = None,
 ) -> Training:
-    classes = sorted(train["label"].unique())
-    positions = {name: position for position, name in enumerate(classes)}
+    classes = classes_of(train["label"])
 
     def examples(frame: pl.DataFrame) -> Examples:
-        labels = np.array([positions[label] for label in frame["label"]], np.int64)
-        return Examples(Rows(frame.drop("label"), stored), labels)
+        return Examples(Rows(frame.drop("label"), stored), targets(frame["label"], classes))
 
     return Training(examples(train), examples(dev), classes, built_on or {}, goal or Objective())
 
@@ -83,6 +82,7 @@ def train_models(
             label_type=read.label_type,
             metric=training.objective.metric,
             positive=training.objective.positive,
+            multi_label=(read.multi_label or "|") if training.multi_label else None,
             held_out=held_out,
             text_column=text_column(read),
             trees_column=read.given_trees if reads_trees else None,
@@ -102,8 +102,10 @@ def train_models(
         scores = (
             Model(card, folder).score_rows(training.dev.rows) if fit.dev_scores is None else fit.dev_scores
         )
-        if not settings.is_baseline:
-            card.decision = training.goal.decide(*_to_tune_on(training, fit, scores))
+        goal = training.goal
+        card.decision = (
+            goal.blind() if settings.is_baseline else goal.decide(*_to_tune_on(training, fit, scores))
+        )
         save_file({"scores": np.ascontiguousarray(scores, np.float32)}, folder / HELD_OUT)
         for file in files_under(folder):
             file.chmod(folder.stat().st_mode & 0o666)  # safetensors ignores the umask

@@ -210,6 +210,25 @@ class Config(Settings):
     def _ordered(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(sorted(set(seeds)))
 
+    def _check_multi_label(self) -> None:
+        unable = [name for name, model in self.models.items() if not model.serves_multi_label]
+        for name, task in self.tasks.items():
+            for other in task.also_test_on:
+                if bool(task.label_separator) != bool(self.tasks[other].label_separator):
+                    raise ValueError(
+                        f"tasks.{name}.also_test_on: set `multi_label` for both tasks, or for neither"
+                    )
+            if task.label_separator and unable:
+                raise ValueError(
+                    f"'{unable[0]}' gives each row one label, and the task '{name}' is multi-label. Leave "
+                    "it out of `models`. If it is your own learner and can give several, set its "
+                    "`multi_label: true`"
+                )
+            if task.label_separator and task.metric == "balanced_accuracy":
+                raise ValueError(
+                    f"tasks.{name}.metric: a multi-label task has no balanced accuracy. Use macro_f1"
+                )
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.tasks and not self.stories:
@@ -219,6 +238,7 @@ class Config(Settings):
         for place, others in named:
             for other in set(others) - set(self.tasks):
                 raise ValueError(f"{place}: there is no task '{other}'. {suggest(other, self.tasks)}")
+        self._check_multi_label()
         on_trees = any(model.reads_trees for model in self.models.values())
         for name, task in self.tasks.items():
             for other in task.also_test_on:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from outdomain.corpora.audit_findings import Audit, Distance, Sides
 from outdomain.corpora.duplicates import canonical, codes, families
+from outdomain.corpora.label_sets import as_text, class_sizes, is_multi
 from outdomain.corpora.words import in_batches
 from outdomain.tables import parquet
 
@@ -18,11 +19,13 @@ _SHUFFLES = 5
 def audit(documents: pl.DataFrame, split: pl.DataFrame | None = None) -> Audit:
     """Audit a corpus and each fold of its split. With no split, the parts that the data names are audited."""
     rows = documents.select("id", "label", "group", "part").with_columns(
-        copy=codes(canonical(documents["text"])), family=families(documents["text"])
+        answer=as_text(documents["label"]),
+        copy=codes(canonical(documents["text"])),
+        family=families(documents["text"]),
     )
     conflicts = (
         rows.group_by("copy", maintain_order=True)
-        .agg("id", labels=pl.col("label").n_unique(), best=pl.col("label").unique_counts().max())
+        .agg("id", labels=pl.col("answer").n_unique(), best=pl.col("answer").unique_counts().max())
         .filter(pl.col("labels") > 1)
     )
     family_sizes = np.bincount(rows["family"].to_numpy(), minlength=1)
@@ -37,7 +40,8 @@ def audit(documents: pl.DataFrame, split: pl.DataFrame | None = None) -> Audit:
     counts = _word_counts(documents["text"]) if folds else None
     return Audit(
         rows=len(rows),
-        classes=_classes(rows),
+        classes=class_sizes(rows["label"]),
+        rows_by_labels=np.bincount(rows["label"].list.len()).tolist() if is_multi(rows["label"]) else [],
         groups=rows["group"].drop_nulls().n_unique(),
         duplicates=len(rows) - rows["copy"].n_unique(),
         near_duplicates=rows["copy"].n_unique() - rows["family"].n_unique(),
@@ -48,10 +52,6 @@ def audit(documents: pl.DataFrame, split: pl.DataFrame | None = None) -> Audit:
         untested_twins=_untested_twins(folds),
         folds=[_sides(fold, counts) for fold in folds],
     )
-
-
-def _classes(rows: pl.DataFrame) -> dict[str, int]:
-    return dict(rows.group_by("label").len().sort("len", "label", descending=[True, False]).rows())
 
 
 def _untested_twins(folds: list[pl.DataFrame]) -> int:
@@ -85,9 +85,10 @@ def _sides(rows: pl.DataFrame, counts: sparse.csr_array) -> Sides:
     unseen, divergence = _distance(counts, is_seen, is_test)
     lengths = np.diff(counts.indptr)
     return Sides(
-        train=_classes(train),
-        dev=_classes(dev),
-        test=_classes(test),
+        train=class_sizes(train["label"]),
+        dev=class_sizes(dev["label"]),
+        test=class_sizes(test["label"]),
+        sizes={"train": len(train), "dev": len(dev), "test": len(test)},
         leaked=sharing(test, seen, "family"),
         leaked_exactly=sharing(test, seen, "copy"),
         test_in_trained_groups=sharing(test, seen, "group"),

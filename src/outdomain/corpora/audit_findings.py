@@ -20,6 +20,7 @@ class Sides(BaseModel):
     train: dict[str, int]  # label -> rows
     dev: dict[str, int]
     test: dict[str, int]
+    sizes: dict[str, int] = {}  # part -> rows; format 1 has none
     leaked: int  # test rows with a twin among the training or development rows
     leaked_exactly: int  # those whose twin is an exact duplicate
     test_in_trained_groups: int
@@ -29,10 +30,14 @@ class Sides(BaseModel):
     distance: Distance
     distance_if_shuffled: Distance  # the yardstick: small samples differ by chance alone
 
+    def rows(self, part: str) -> int:
+        return self.sizes.get(part, sum(getattr(self, part).values()))
+
 
 class Audit(BaseModel):
     rows: int
     classes: dict[str, int]  # label -> rows, largest first
+    rows_by_labels: list[int] = []  # in a multi-label task: the rows with no label, with one, and so on
     groups: int
     duplicates: int  # rows that repeat another, but for case and spacing
     near_duplicates: int  # further rows that are a twin of another
@@ -57,6 +62,11 @@ class Audit(BaseModel):
             f"{counted(self.duplicates, 'exact duplicate')} and "
             f"{counted(self.near_duplicates, 'near-duplicate')} of other rows.",
         ]
+        if counts := self.rows_by_labels:
+            facts.append(
+                f"A row has {sum(self.classes.values()) / self.rows:.1f} labels on average, and at most "
+                f"{len(counts) - 1}; {counted(counts[0], 'row has', 'rows have')} none."
+            )
         if self.untested_twins:
             rows = counted(self.untested_twins, "held-out row has", "held-out rows have")
             facts.append(f"{rows} a twin in training, and so no part in any figure.")
@@ -68,12 +78,13 @@ class Audit(BaseModel):
 
     def corpus_warnings(self, by_accuracy: bool = True) -> Iterator[str]:
         if self.conflicts:
+            what = "set of labels" if self.rows_by_labels else "label"
             yield (
-                f"{counted(self.conflicts, 'text has', 'texts have')} more than one label, so any model gets "
-                f"at least {self.unavoidable_errors:,} of the {self.rows:,} rows wrong."
+                f"{counted(self.conflicts, 'text has', 'texts have')} more than one {what}, so any model "
+                f"gets at least {self.unavoidable_errors:,} of the {self.rows:,} rows wrong."
             )
         sizes = list(self.classes.values())
-        if by_accuracy and len(sizes) > 1 and sizes[0] >= 0.75 * self.rows:
+        if by_accuracy and not self.rows_by_labels and len(sizes) > 1 and sizes[0] >= 0.75 * self.rows:
             yield (
                 f"Class '{next(iter(self.classes))}' has {sizes[0] / self.rows:.0%} of the rows: "
                 "read balanced accuracy and macro-F1 rather than accuracy."
@@ -88,7 +99,7 @@ class Audit(BaseModel):
 
     def _of_test_rows(self, count: int) -> str:
         over = f" (over {len(self.folds)} folds)" if len(self.folds) > 1 else ""
-        return f"{count:,} of {sum(sum(fold.test.values()) for fold in self.folds):,} test rows{over}"
+        return f"{count:,} of {sum(fold.rows('test') for fold in self.folds):,} test rows{over}"
 
     def _twins(self) -> Iterator[str]:
         if leaked := self._total("leaked"):

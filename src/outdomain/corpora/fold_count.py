@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from outdomain.corpora.documents import read_corpus
+from outdomain.corpora.label_sets import classes_of
 from outdomain.corpora.settings import Corpus, Split
 from outdomain.corpora.split import draw_folds
 from outdomain.corpora.split_time import TESTED, clock_of, even_cuts
@@ -31,7 +32,7 @@ def _for_groups(rows: Ties) -> int:
 def count_folds(documents: pl.DataFrame, settings: Split) -> int:
     """The most that the data allows, up to `folds` or the usual number. A plain random split has one."""
     in_time = settings.in_time
-    if documents["label"].n_unique() < 2 or not (in_time or documents["group"].is_not_null().any()):
+    if len(classes_of(documents["label"])) < 2 or not (in_time or documents["group"].is_not_null().any()):
         return 1
     rows = Ties.of(documents)
     counts: Iterable[int] = range(settings.folds or (CUT_POINTS if in_time else _for_groups(rows)), 1, -1)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from outdomain.corpora.label_sets import classes_of, strata
 from outdomain.corpora.refusals import obstacle
 from outdomain.corpora.schemas import SPLITS
 from outdomain.corpora.settings import Split
@@ -30,7 +31,7 @@ def split_documents(documents: pl.DataFrame, settings: Split) -> pl.DataFrame:
 
     Every fold can be trained and tested: a split that could not be is refused here.
     """
-    if documents["label"].n_unique() < 2:
+    if len(classes_of(documents["label"])) < 2:
         raise OutdomainError("Cannot make a split: the rows have fewer than two classes. Check `label`.")
     rows = Ties.of(documents)
 
@@ -39,7 +40,12 @@ def split_documents(documents: pl.DataFrame, settings: Split) -> pl.DataFrame:
         # Mirrors part where there would be too few units. Their twins are still kept from the test.
         rows = rows.without_mirrors()
     if not (folds := folds or attempt(rows)):
-        cause = obstacle(documents, rows, settings, lambda ties: bool(attempt(ties)))
+        cause = obstacle(
+            documents.with_columns(strata(documents["label"])),
+            rows,
+            settings,
+            lambda ties: bool(attempt(ties)),
+        )
         raise OutdomainError(f"Cannot make the {settings.kind} split: {cause}")
     units = _unit_names(documents, rows.units)
     return pl.concat(
@@ -78,16 +84,21 @@ def _random(settings: Split, fold: int, part: int) -> np.random.Generator:
     return np.random.default_rng([settings.seed, fold, part])
 
 
-def _shuffled(rows: Ties, settings: Split) -> Iterator[np.ndarray]:
+def _test_sets(rows: Ties, units: np.ndarray, settings: Split) -> Iterator[np.ndarray]:
     if settings.folds:
-        dealt = deal_units(
-            rows.labels, np.arange(len(rows.labels)), settings.folds, _random(settings, 0, TEST)
+        dealt = rows.by_label(
+            partial(deal_units, folds=settings.folds, random=_random(settings, 0, TEST)), units
         )
-    for fold in range(settings.count):
-        if settings.folds:
-            test = dealt == fold
-        else:
-            test = hold_out_rows(rows.labels, settings.test_share, _random(settings, fold, TEST))
+        return (dealt == fold for fold in range(settings.folds))
+    randoms = (_random(settings, fold, TEST) for fold in range(settings.count))
+    if settings.kind == "shuffled" and not rows.multi_label:
+        return (hold_out_rows(rows.labels, settings.test_share, random) for random in randoms)
+    draw = partial(hold_out_units, share=settings.test_share, paced=rows.multi_label)
+    return (rows.by_label(partial(draw, random=random), units) for random in randoms)
+
+
+def _shuffled(rows: Ties, settings: Split) -> Iterator[np.ndarray]:
+    for fold, test in enumerate(_test_sets(rows, np.arange(len(rows.labels)), settings)):
         parts, rest = np.where(test, TEST, TRAIN), np.flatnonzero(~test)
         parts[rest[hold_out_rows(rows.labels[rest], settings.dev_share, _random(settings, fold, DEV))]] = DEV
         yield parts
@@ -98,16 +109,21 @@ def _without_twins(rows: Ties, parts: np.ndarray) -> np.ndarray:
     test, dev = parts == TEST, parts == DEV
     fresh = dev & ~rows.has_twin(parts == TRAIN)
     # Training needs development rows, and twins of its own are better than none.
-    spent = dev & ~fresh if np.isin(rows.labels[fresh], rows.labels[parts == TRAIN]).any() else False
+    spent = dev & ~fresh if rows.only_of(rows.labels_in(parts == TRAIN))[fresh].any() else False
     return np.where(spent | (test & rows.has_twin(parts <= DEV)), UNUSED, parts)
 
 
 def _development(rows: Ties, among: np.ndarray, settings: Split, fold: int) -> np.ndarray:
     """The positions of development rows. Where units are too few for two classes, smaller ones serve."""
     labels, family, share = rows.labels[among], rows.families[among], settings.dev_share
-    for units in (rows.units[among], family):
+
+    def draw(labels: np.ndarray, units: np.ndarray) -> np.ndarray:
         random = _random(settings, fold, DEV)
-        held = without_excess(labels, units, hold_out_units(labels, units, share, random), share, random)
+        held = hold_out_units(labels, units, share, random, paced=rows.multi_label)
+        return without_excess(labels, units, held, share, random)
+
+    for units in (rows.units, rows.families):
+        held = rows.by_label(draw, units, among)
         if len(np.unique(labels[held & ~np.isin(family, family[~held])])) > 1:
             break
     else:
@@ -116,13 +132,7 @@ def _development(rows: Ties, among: np.ndarray, settings: Split, fold: int) -> n
 
 
 def _grouped(rows: Ties, settings: Split) -> Iterator[np.ndarray]:
-    if settings.folds:
-        dealt = deal_units(rows.labels, rows.units, settings.folds, _random(settings, 0, TEST))
-    for fold in range(settings.count):
-        if settings.folds:
-            test = dealt == fold
-        else:
-            test = hold_out_units(rows.labels, rows.units, settings.test_share, _random(settings, fold, TEST))
+    for fold, test in enumerate(_test_sets(rows, rows.units, settings)):
         parts = np.where(test, TEST, TRAIN)
         parts[_development(rows, ~test, settings, fold)] = DEV
         yield _without_twins(rows, parts)
@@ -163,11 +173,11 @@ def _are_usable(rows: Ties, folds: list[np.ndarray], settings: Split) -> bool:
     """Whether any result could come from the folds. Lesser faults are the audit's to report."""
     tested, fair = 0, set()
     for parts in folds:
-        trained = np.unique(rows.labels[parts == TRAIN])
-        if len(trained) < 2 or TEST not in parts or not np.isin(rows.labels[parts == DEV], trained).any():
+        trained = rows.labels_in(parts == TRAIN)
+        if len(trained) < 2 or TEST not in parts or not rows.only_of(trained)[parts == DEV].any():
             return False
         tested += int((parts == TEST).sum())
-        fair |= set(np.intersect1d(rows.labels[parts == TEST], trained))
+        fair |= set(np.intersect1d(rows.labels_in(parts == TEST), trained))
     wanted = len(rows.labels) * (1 if settings.folds else settings.test_share * len(folds))
     enough = settings.kind in ("given", "shuffled") or tested >= wanted / (30 if settings.in_time else 10)
     return enough and (settings.kind != "grouped" or len(fair) > 1)

@@ -40,9 +40,13 @@ def _contents(labels: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, list[l
 
 
 def hold_out_units(
-    labels: np.ndarray, units: np.ndarray, share: float, random: np.random.Generator
+    labels: np.ndarray, units: np.ndarray, share: float, random: np.random.Generator, paced: bool = False
 ) -> np.ndarray:
-    """Mark whole units that make up about `share` of each class. Each class keeps a row."""
+    """Mark whole units that make up about `share` of each class. Each class keeps a row.
+
+    If `paced`, the target is a share of the rows met so far. Where a row has several labels, the common
+    ones would otherwise fill up first, and overflow as the rare ones are filled.
+    """
     units, contents = _contents(labels, units)
     sizes = np.bincount(labels).tolist()
     taken = [0] * len(sizes)
@@ -55,10 +59,13 @@ def hold_out_units(
                 taken[label] += rows
 
     order = random.permutation(len(contents))
+    met = [0] * len(sizes) if paced else sizes
     for unit in order.tolist():
+        for label, rows in contents[unit] if paced else ():
+            met[label] += rows
         # The change in the classes' squared distances from their targets, each over the class's size.
         change = sum(
-            rows * (2 * (taken[label] - share * sizes[label]) + rows) / sizes[label]
+            rows * (2 * (taken[label] - share * met[label]) + rows) / sizes[label]
             for label, rows in contents[unit]
         )
         if change < 0:

@@ -1,5 +1,6 @@
 """What ties a corpus's rows together: their groups, their twins, and the units that these make."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,9 @@ import polars as pl
 from scipy import sparse
 
 from outdomain.corpora.duplicates import codes, components, families
+from outdomain.corpora.label_sets import flat, is_multi, rows_of, strata
+
+Draw = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from rows' labels and units to a value a row
 
 _MOST_MIRRORS = 30  # a text in more groups than this is a stock phrase
 
@@ -15,23 +19,53 @@ _MOST_MIRRORS = 30  # a text in more groups than this is a stock phrase
 class Ties:
     """Integers, with an entry a row."""
 
-    labels: np.ndarray
+    labels: np.ndarray  # of several, the rarest
     groups: np.ndarray  # a row with no group is a group of its own
     families: np.ndarray
     units: np.ndarray
+    label_sets: sparse.csr_array | None = (
+        None  # (rows, labels), if multi-label; to have none is one more label
+    )
 
     @classmethod
     def of(cls, documents: pl.DataFrame) -> "Ties":
         named, size = documents["group"].is_not_null().to_numpy(), len(documents)
         groups = np.where(named, codes(documents["group"].fill_null("")), size + np.arange(size))
-        return cls.joining(codes(documents["label"]), groups, families(documents["text"]))
+        labels = documents["label"]
+        ties = cls.joining(codes(strata(labels)), groups, families(documents["text"]))
+        if not is_multi(labels):
+            return ties
+        bare = np.flatnonzero(labels.list.len() == 0)
+        places = np.r_[rows_of(labels), bare], np.r_[codes(flat(labels)) + 1, np.zeros_like(bare)]
+        return replace(ties, label_sets=sparse.csr_array((np.ones(len(places[0]), bool), places)))
 
     @classmethod
     def joining(cls, labels: np.ndarray, groups: np.ndarray, family: np.ndarray) -> "Ties":
         return cls(labels, groups, family, _units(groups, family))
 
+    @property
+    def multi_label(self) -> bool:
+        return self.label_sets is not None
+
     def without_mirrors(self) -> "Ties":
         return replace(self, units=_gathered(self.groups, self.families))
+
+    def by_label(self, draw: Draw, units: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
+        """Draw whole `units` of some rows. A row with several labels stands once for each of them."""
+        rows = np.arange(len(units)) if among is None else np.flatnonzero(among)
+        if self.label_sets is None:
+            return draw(self.labels[rows], units[rows])
+        own = self.label_sets[rows]
+        return draw(own.indices, units[rows].repeat(np.diff(own.indptr)))[own.indptr[:-1]]
+
+    def labels_in(self, among: np.ndarray) -> np.ndarray:
+        return np.unique(self.labels[among] if self.label_sets is None else self.label_sets[among].indices)
+
+    def only_of(self, labels: np.ndarray) -> np.ndarray:
+        """Whether each row has none but these labels."""
+        if self.label_sets is None:
+            return np.isin(self.labels, labels)
+        return np.logical_and.reduceat(np.isin(self.label_sets.indices, labels), self.label_sets.indptr[:-1])
 
     def has_twin(self, among: np.ndarray) -> np.ndarray:
         return np.isin(self.families, self.families[among])

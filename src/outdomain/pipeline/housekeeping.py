@@ -6,8 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from outdomain.classifiers.card import Card
-from outdomain.classifiers.decision import Goal
+from outdomain.classifiers.decision import goal_of
 from outdomain.classifiers.objective import Objective
+from outdomain.corpora.label_sets import targets
 from outdomain.pipeline.ledger import Ledger
 from outdomain.tables import parquet
 
@@ -16,8 +17,8 @@ def _dev_figure(predictions: Path, labels: pl.DataFrame) -> float:
     """By the metric that the model was trained for."""
     card = Card.model_validate_json(parquet.read_metadata(predictions)["card"])
     dev = parquet.read(predictions).filter(pl.col("part") == "dev").join(labels, "id")
-    truth = dev["label"].cast(pl.Enum(card.classes)).to_physical().to_numpy().astype(int)
-    goal = Goal.of(Objective(metric=card.metric, positive=card.positive), card.classes, truth)
+    truth = targets(dev["label"], card.classes)
+    goal = goal_of(Objective(metric=card.metric, positive=card.positive), card.classes, truth)
     return goal.figure(dev["scores"].list.to_array(len(card.classes)).to_numpy(), truth, card.decision)
 
 

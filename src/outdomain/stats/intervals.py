@@ -134,9 +134,11 @@ class Estimate:
 def is_pooled(runs: Sequence[Outcomes], metric: Metric) -> bool:
     """Whether the folds are scored as one, since a fold that lacks a class would be spared its low score."""
     if METRICS[metric].of_positive:
-        few = any(not _FEW_POSITIVE <= np.sum(run.truth == run.positive) < len(run.rows) for run in runs)
+        few = any(not _FEW_POSITIVE <= run.is_positive.sum() < len(run.rows) for run in runs)
         return few or not all(has_value(run, metric) for run in runs)
-    return metric != "accuracy" and len({(np.bincount(run.truth) > 0).tobytes() for run in runs}) > 1
+    if metric == "micro_f1":
+        return not all(run.truth.any() for run in runs)
+    return metric != "accuracy" and len({np.unique(run.entries("truth")[1]).tobytes() for run in runs}) > 1
 
 
 def estimate(runs: Sequence[Outcomes], metric: Metric, units: np.ndarray) -> Estimate:

@@ -13,13 +13,16 @@ import numpy as np
 from scipy import sparse
 
 Metric = Literal[
-    "accuracy", "balanced_accuracy", "macro_f1", "average_precision", "precision", "recall", "f1"
+    "accuracy", "balanced_accuracy", "micro_f1", "macro_f1", "average_precision", "precision", "recall", "f1"
 ]
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """What one trained model answered: arrays with an entry a row. Classes are numbered."""
+    """What one trained model answered: arrays with an entry a row. Classes are numbered.
+
+    In a multi-label task, `truth` and `predicted` are (rows, classes) matrices of booleans.
+    """
 
     seed: int
     fold: int
@@ -36,12 +39,43 @@ class Outcomes:
         )
 
     @property
+    def multi_label(self) -> bool:
+        return self.truth.ndim == 2
+
+    @property
+    def right(self) -> np.ndarray:
+        """Whether each row's answer is right: of several labels, all of them."""
+        same = self.truth == self.predicted
+        return same.all(axis=1) if self.multi_label else same
+
+    @property
+    def is_positive(self) -> np.ndarray:
+        if self.multi_label and self.positive is not None:
+            return self.truth[:, self.positive]
+        return np.zeros(len(self.rows), bool) if self.multi_label else self.truth == self.positive
+
+    @property
     def has_positive(self) -> bool:
-        return bool(np.any(self.truth == self.positive))
+        return bool(self.is_positive.any())
+
+    def entries(self, side: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each label of `truth` or of `predicted`: its row, its class, and whether the other side has it."""
+        own = getattr(self, side)
+        if not self.multi_label:
+            return np.arange(len(own)), own, self.right
+        line, label = np.divmod(np.flatnonzero(own), own.shape[1])
+        return line, label, self.truth[line, label] & self.predicted[line, label]
+
+    def counts(self, classes: int) -> np.ndarray:
+        """(3, classes): each class's right answers, its rows, and its answers."""
+        (_, truth, right), (_, given, _) = self.entries("truth"), self.entries("predicted")
+        return np.array([np.bincount(each, minlength=classes) for each in (truth[right], truth, given)])
 
     @property
     def collapsed(self) -> bool:
         """Whether one class is the answer to every row, or to 98% of a test set that is far more varied."""
+        if self.multi_label:
+            return bool((self.predicted == self.predicted[0]).all() and (self.truth != self.truth[0]).any())
         answers = np.bincount(self.predicted) / len(self.predicted)
         deserved = np.mean(self.truth == answers.argmax())
         varied = (self.truth != self.truth[0]).any()
@@ -69,19 +103,17 @@ class Terms(NamedTuple):
 
 
 def _accuracy(run: Outcomes, *_: np.ndarray) -> Terms:
-    return Terms(np.arange(len(run.truth)), np.zeros_like(run.truth), run.truth == run.predicted)
+    return Terms(np.arange(len(run.truth)), np.zeros(len(run.truth), int), run.right)
 
 
-def _by_class(*sides: str, only_positive: bool = False) -> Callable[..., Terms]:
+def _by_class(*sides: str, only_positive: bool = False, together: bool = False) -> Callable[..., Terms]:
     """Right answers over a class's rows (recall), over its answers (precision), or over both (F1)."""
 
     def terms(run: Outcomes, *_: np.ndarray) -> Terms:
-        line = np.tile(np.arange(len(run.truth)), len(sides))
-        ratio = np.concatenate([getattr(run, side) for side in sides])
+        line, ratio, right = map(np.concatenate, zip(*map(run.entries, sides), strict=True))
         if only_positive:
-            line = line[ratio == run.positive]
-            ratio = np.zeros_like(line)
-        return Terms(line, ratio, run.truth[line] == run.predicted[line])
+            line, right = line[ratio == run.positive], right[ratio == run.positive]
+        return Terms(line, np.zeros_like(line) if only_positive or together else ratio, right)
 
     return terms
 
@@ -90,7 +122,7 @@ def _average_precision(run: Outcomes, sets: np.ndarray, mass: np.ndarray) -> Ter
     """The mean, over the positive rows, of the precision among the rows that score as high or higher."""
     assert run.scores is not None
     line = np.lexsort((-run.scores, sets))
-    hit, sets, mass, scores = run.truth[line] == run.positive, sets[line], mass[line], run.scores[line]
+    hit, sets, mass, scores = run.is_positive[line], sets[line], mass[line], run.scores[line]
     tie = np.cumsum(np.r_[0, (np.diff(sets) != 0) | (scores[1:] != scores[:-1])])
 
     def summed(each: np.ndarray, downwards: bool = False) -> np.ndarray:
@@ -123,6 +155,7 @@ class Definition(NamedTuple):
 METRICS: dict[Metric, Definition] = {
     "accuracy": Definition("accuracy", _accuracy),
     "balanced_accuracy": Definition("balanced accuracy", _by_class("truth")),
+    "micro_f1": Definition("micro-F1", _by_class("truth", "predicted", together=True)),
     "macro_f1": Definition("macro-F1", _by_class("truth", "predicted"), guessable=True),
     "average_precision": Definition("average precision", _average_precision, of_positive=True),
     "precision": Definition("precision", _by_class("predicted", only_positive=True), True, True),
@@ -131,8 +164,12 @@ METRICS: dict[Metric, Definition] = {
 }
 
 
-def metrics_for(has_positive: bool) -> list[Metric]:
-    return [metric for metric, defined in METRICS.items() if has_positive or not defined.of_positive]
+def metrics_for(has_positive: bool, multi_label: bool = False) -> list[Metric]:
+    # With one label a row, micro-F1 is accuracy. With several, answering all of them has a recall of 1.
+    useless = "balanced_accuracy" if multi_label else "micro_f1"
+    return [
+        name for name, own in METRICS.items() if name != useless and (has_positive or not own.of_positive)
+    ]
 
 
 def by_set(run: Outcomes, metric: Metric, sets: np.ndarray, count: int) -> np.ndarray:

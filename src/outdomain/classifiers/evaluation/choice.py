@@ -35,6 +35,9 @@ class Choice:
 
 def _dev_loss(run: Run, classes: list[str]) -> float:
     assert run.dev
+    if run.dev.multi_label:
+        scores = np.concatenate([scores[~run.is_test[lines]] for lines, scores in run.scores(classes)])
+        return float(-np.log(np.where(run.dev.truth, scores, 1 - scores) + 1e-6).mean())
     truth, own = np.zeros(len(run.rows), int), np.zeros(len(run.rows))
     truth[~run.is_test] = run.dev.truth
     for lines, scores in run.scores(classes):
@@ -53,7 +56,7 @@ def _pool_near(best: Entry, saved: list[Entry], metric: Metric) -> Entry | None:
     dev = best.runs[0].dev
     if not (METRICS[metric].of_positive and dev and dev.has_positive):
         return None
-    least = (best.dev or 0) - 0.5 / np.sqrt(np.sum(dev.truth == dev.positive))
+    least = (best.dev or 0) - 0.5 / np.sqrt(dev.is_positive.sum())
     pools = (entry for entry in saved if best.name in entry.runs[0].settings.built_on())
     return next((entry for entry in pools if (entry.dev or 0) >= least), None)
 

@@ -16,6 +16,7 @@ from outdomain.classifiers.evaluation.runs import Run, TaskRows, read_runs
 from outdomain.classifiers.evaluation.sources import groups_table
 from outdomain.classifiers.evaluation.study import RunFiles, Study
 from outdomain.classifiers.objective import MetricName
+from outdomain.corpora.label_sets import as_text
 from outdomain.files import atomic
 from outdomain.stats.metrics import metrics_for, value
 from outdomain.tables import parquet
@@ -26,7 +27,7 @@ _RUN = ["task", "test", "model", "seed", "fold"]
 def _metrics(held_out: HeldOut, run: Run) -> Iterator[tuple[Any, ...]]:
     key = [getattr(run.files, name) for name in _RUN]
     for ending, answers in held_out.views(run.test).items():
-        for metric in metrics_for(answers.has_positive):
+        for metric in metrics_for(answers.has_positive, answers.multi_label):
             yield *key, metric + ending, value(answers, metric), len(answers.rows)
     yield *key, "collapsed", float(run.collapsed), len(run.test.rows)
 
@@ -79,7 +80,8 @@ def leaderboard_table(boards: list[Leaderboard], choices: Mapping[str, Choice | 
 
 def _predictions(board: Leaderboard, run: Run) -> Iterator[pl.DataFrame]:
     leaked = run.is_test & ~np.isin(run.rows, board.unleaked(run.test).rows)
-    known = board.documents.select("group", "label")[run.rows].with_columns(leaked=leaked)
+    known = board.documents.select("group", "label")[run.rows]
+    known = known.with_columns(as_text(known["label"], run.card.multi_label), leaked=leaked)
     start, classes = 0, pl.lit(pl.Series([run.card.classes]))
     for lines in run.batches(list(schemas.PREDICTIONS)):
         yield lines.hstack(known.slice(start, len(lines))).with_columns(classes=classes.first())

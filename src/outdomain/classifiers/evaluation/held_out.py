@@ -7,6 +7,7 @@ import polars as pl
 
 from outdomain.classifiers.evaluation.runs import TaskRows
 from outdomain.corpora.duplicates import families
+from outdomain.corpora.label_sets import classes_of, renamed
 from outdomain.stats.metrics import Outcomes
 from outdomain.tables.text import fold as spelling
 
@@ -22,11 +23,11 @@ class HeldOut:
     @cached_property
     def documents(self) -> pl.DataFrame:
         """The tested task's documents, with its labels spelt as the training task spells them."""
-        known = {spelling(label): label for label in self._trained.documents["label"].unique()}
+        known = {spelling(label): label for label in classes_of(self._trained.documents["label"])}
         documents = self._tested.documents
-        labels = documents["label"].unique().to_list() if self.transfer else []
+        labels = classes_of(documents["label"]) if self.transfer else []
         respelt = {label: known.get(spelling(label), label) for label in labels}
-        return documents.with_columns(pl.col("label").replace(respelt))
+        return documents.with_columns(renamed(documents["label"], respelt)) if respelt else documents
 
     @cached_property
     def units(self) -> np.ndarray:

@@ -8,18 +8,20 @@ from statistics import fmean, stdev
 import numpy as np
 import polars as pl
 
+from outdomain.classifiers.decision import answers, goal_of
 from outdomain.classifiers.evaluation.held_out import SEEN, HeldOut
 from outdomain.classifiers.evaluation.runs import Run, TaskResults, read_runs
 from outdomain.classifiers.evaluation.study import RunFiles, Study
 from outdomain.classifiers.objective import Objective
+from outdomain.corpora.label_sets import classes_of, flat, named, targets, within
 from outdomain.stats.comparisons import Ranking, against, beating, rank
 from outdomain.stats.intervals import Estimate, estimate
 from outdomain.stats.metrics import METRICS, Metric, Outcomes, joined, metrics_for, value
 
 
 def _on_development(runs: list[Run], metric: Metric, units: np.ndarray) -> float | None:
-    answers = [run.dev for run in runs if run.dev]
-    return estimate(answers, metric, units).value if answers else None
+    scored = [run.dev for run in runs if run.dev]
+    return estimate(scored, metric, units).value if scored else None
 
 
 @dataclass(frozen=True)
@@ -80,27 +82,29 @@ class Leaderboard(HeldOut):
         self.classes, self.runs = (
             read_runs(listed, self.documents, self.objective.positive) if ready else ([], [])
         )
-        self.metrics = metrics_for(any(run.test.has_positive for run in self.runs))
+        self.multi_label = self.objective.multi_label
+        self.metrics = metrics_for(any(run.test.has_positive for run in self.runs), self.multi_label)
+        self.plain: Metric = "micro_f1" if self.multi_label else "accuracy"  # it fits any set of rows
         # What ranks and tests. A class that is never tested has no figure.
-        self.metric: Metric = self.objective.metric if self.objective.metric in self.metrics else "accuracy"
+        self.metric: Metric = self.objective.metric if self.objective.metric in self.metrics else self.plain
         self.expected = Counter(files.model for files in listed)  # in the config's order
         finished = {model: [run for run in self.runs if run.files.model == model] for model in self.expected}
         self.entries = {model: self._entry(model, runs) for model, runs in finished.items() if runs}
         self.missing = [model for model in self.expected if model not in self.entries]
 
     def _entry(self, model: str, runs: list[Run]) -> Entry:
-        answers = defaultdict(list)
+        found = defaultdict(list)
         for run in runs:
             for ending, view in self.views(run.test).items():
-                answers[ending].append(view)
+                found[ending].append(view)
         views = {
             ending: {metric: estimate(own, metric, self.units) for metric in self.metrics}
-            for ending, own in answers.items()
+            for ending, own in found.items()
         }
         # Development rows that lack the positive class would tie every model.
         can_tell = not METRICS[self.metric].of_positive or any(r.dev and r.dev.has_positive for r in runs)
-        dev = _on_development(runs, self.metric if can_tell else "accuracy", self.units)
-        return Entry(model, runs, self.expected[model] - len(runs), answers[""], views, dev)
+        dev = _on_development(runs, self.metric if can_tell else self.plain, self.units)
+        return Entry(model, runs, self.expected[model] - len(runs), found[""], views, dev)
 
     @cached_property
     def folds(self) -> dict[int, Run]:
@@ -139,26 +143,32 @@ class Leaderboard(HeldOut):
             seen |= set(tested.unique()) & set(trained.unique())
         return sorted(seen)
 
-    @cached_property
-    def _trained_classes(self) -> dict[int, Counter[str]]:
-        labels = self.trained.documents["label"]
-        rows = {fold: self.trained.rows_where(fold, pl.col("part") == "train") for fold in self.folds}
-        return {fold: Counter(sorted(labels.gather(chosen))) for fold, chosen in rows.items()}
+    def _trained_labels(self, fold: int) -> pl.Series:
+        return self.trained.documents["label"].gather(
+            self.trained.rows_where(fold, pl.col("part") == "train")
+        )
 
     @property
     def unknown_labels(self) -> dict[str, int]:
         """Test rows of each class that no fold was trained on."""
-        known = set().union(*self._trained_classes.values())
-        return dict(Counter(label for label in self.test_documents["label"] if label not in known))
+        known = {label for fold in self.folds for label in classes_of(self._trained_labels(fold))}
+        return dict(Counter(label for label in flat(self.test_documents["label"]) if label not in known))
+
+    def _guess(self, fold: int) -> np.ndarray:
+        """What the baseline answers: the class that is most common in training, or the best set of labels."""
+        labels = self._trained_labels(fold)
+        known = classes_of(labels)
+        goal = goal_of(self.objective, known, targets(labels, known))
+        guess = named(answers(goal.blind(), goal.shares[None].astype(np.float32)), known)
+        return (
+            targets(guess, self.classes)[0] if within(guess, self.classes)[0] else np.array(len(self.classes))
+        )
 
     @cached_property
     def _guesses(self) -> list[Outcomes]:
-        """Always the class that is most common in training."""
         guesses = []
         for fold, run in self.folds.items():
-            common = self._trained_classes[fold].most_common(1)[0][0]
-            answer = self.classes.index(common) if common in self.classes else len(self.classes)
-            predicted, scores = np.full_like(run.test.truth, answer), np.zeros(len(run.test.truth))
+            predicted, scores = np.full_like(run.test.truth, self._guess(fold)), np.zeros(len(run.test.truth))
             guesses.append(self.scored(replace(run.test, seed=0, predicted=predicted, scores=scores)))
         return guesses
 
@@ -203,7 +213,7 @@ class Leaderboard(HeldOut):
     @cached_property
     def no_better_than_guessing(self) -> list[str]:
         """Those that beat the majority class on a metric where guesses do, and on no other evidence."""
-        if not METRICS[self.metric].guessable:
+        if self.multi_label or not METRICS[self.metric].guessable:  # there, the baseline is the best guess
             return []
         # No answer that ignores the text can do better than the majority class on balanced accuracy.
         own = {name: self.entries[name].figures["balanced_accuracy"] for name in self.learners}

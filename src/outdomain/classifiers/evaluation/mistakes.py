@@ -20,10 +20,9 @@ def confusion_matrix(board: Leaderboard, entry: Entry) -> sparse.csr_array:
 
 def per_class(board: Leaderboard, entry: Entry) -> pl.DataFrame:
     """Precision, recall and F1 of each class that is tested or answered. What has no denominator is null."""
-    matrix = confusion_matrix(board, entry)
-    right, rows, answers = (
-        pl.lit(pl.Series(sums)) for sums in (matrix.diagonal(), matrix.sum(1), matrix.sum(0))
-    )
+    folds = [[run for run in entry.scored if run.fold == fold] for fold in board.folds]
+    counts = np.sum([np.mean([run.counts(len(board.classes)) for run in own], 0) for own in folds if own], 0)
+    right, rows, answers = (pl.lit(pl.Series(sums)) for sums in counts)
     figures = pl.select(
         label=pl.Series(board.classes),
         rows=rows.round().cast(pl.Int64),

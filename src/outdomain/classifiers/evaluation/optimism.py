@@ -1,6 +1,7 @@
 """The optimism gap: how much better one cheap model looks once an honest split's rows are shuffled.
 
 Rows change places only within their class, so the two splits have as many rows of each class on each side.
+Of a row's several labels, the rarest is its class.
 """
 
 from contextlib import suppress
@@ -20,6 +21,7 @@ from outdomain.stats.metrics import Metric, Outcomes
 from outdomain.tables import parquet
 
 _METRICS: tuple[Metric, ...] = ("accuracy", "balanced_accuracy")
+_MULTI_LABEL_METRICS: tuple[Metric, ...] = ("micro_f1", "macro_f1")
 _MOST_TRAINED = 50_000
 _CLEAR_DROP = 0.03
 
@@ -34,6 +36,7 @@ class Gap(BaseModel):
 
 class Optimism(BaseModel):
     gaps: dict[str, dict[str, Gap]]  # kind of split -> metric
+    metric: Metric = "accuracy"  # the one to quote
     honest: str | None  # the kind that the gap is given for; None if no kind keeps any rows together
     stricter: str | None = None  # a kind whose gap is clearly larger
 
@@ -50,6 +53,7 @@ def optimism_gap(documents: pl.DataFrame, split: pl.DataFrame, settings: Split) 
     model, kinds = CheapModel(documents), _kinds(documents, settings)
     if units.max() + 1 == len(documents) and "grouped" in kinds:
         kinds.remove("grouped")  # with no groups and no twins, it is a shuffled split already
+    metrics = _MULTI_LABEL_METRICS if model.multi_label else _METRICS
     found: dict[str, dict[str, tuple[Estimate, Estimate]]] = {}
     for kind in kinds:
         with suppress(OutdomainError):  # the data does not allow that kind
@@ -57,14 +61,15 @@ def optimism_gap(documents: pl.DataFrame, split: pl.DataFrame, settings: Split) 
             repeats = draws if draws > 1 and kind == "grouped" else None
             plan = settings if own else Split.model_validate({**like, "kind": kind, "repeats": repeats})
             parts = split if own else split_documents(documents, plan)
-            found[kind] = _compare(model, sides_of(parts.join(rows, on="id"), plan, draws), units)
+            found[kind] = _compare(model, sides_of(parts.join(rows, on="id"), plan, draws), units, metrics)
 
     candidates = ("given", "grouped") if settings.kind == "shuffled" else (settings.kind,)
     honest = next((kind for kind in candidates if kind in found), None)
-    gaps = {kind: figures["accuracy"][1] - figures["accuracy"][0] for kind, figures in found.items()}
+    gaps = {kind: figures[metrics[0]][1] - figures[metrics[0]][0] for kind, figures in found.items()}
     beyond = {kind: gap - gaps[honest] if honest else gap for kind, gap in gaps.items() if kind != honest}
     return Optimism(
         gaps={kind: {metric: _gap(*pair) for metric, pair in pairs.items()} for kind, pairs in found.items()},
+        metric=metrics[0],
         honest=honest,
         stricter=next((kind for kind, gap in beyond.items() if gap.gap_interval()[0] > _CLEAR_DROP), None),
     )
@@ -85,22 +90,24 @@ def _gap(honest: Estimate, shuffled: Estimate) -> Gap:
     return Gap(honest=Bounded.of(honest), shuffled=Bounded.of(shuffled), gap=gap)
 
 
-def _compare(model: CheapModel, sides: Sides, units: np.ndarray) -> dict[str, tuple[Estimate, Estimate]]:
+def _compare(
+    model: CheapModel, sides: Sides, units: np.ndarray, metrics: tuple[Metric, ...]
+) -> dict[str, tuple[Estimate, Estimate]]:
     """Each metric under the split, and with each row's place taken by a random one of its class."""
 
     def score(fold: int, train: np.ndarray, test: np.ndarray) -> Outcomes:
         margins = model.fit(train)
-        predicted = [margins(test[i : i + 2000]).argmax(axis=1) for i in range(0, len(test), 2000)]
+        predicted = [model.answers(margins(test[i : i + 2000])) for i in range(0, len(test), 2000)]
         return Outcomes(0, fold, model.labels[test], np.concatenate(predicted), test)
 
     random, stand_in = np.random.default_rng(0), np.empty(len(units), int)
-    stand_in[np.argsort(model.labels, kind="stable")] = np.lexsort((random.random(len(units)), model.labels))
+    stand_in[np.argsort(model.strata, kind="stable")] = np.lexsort((random.random(len(units)), model.strata))
     honest, shuffled = [], []
     for fold, (train, test) in enumerate(sides):
         train = model.sample(train, min(_MOST_TRAINED, 2 * _MOST_TRAINED // len(sides)), random)
         honest.append(score(fold, train, test))
         shuffled.append(score(fold, stand_in[train], stand_in[test]))
-    return {m: (estimate(honest, m, units), estimate(shuffled, m, units)) for m in _METRICS}
+    return {m: (estimate(honest, m, units), estimate(shuffled, m, units)) for m in metrics}
 
 
 def write_optimism(output: Path, documents: Path, split: Path, settings: Split) -> None:

@@ -104,15 +104,15 @@ class _Scored(CheapModel):
     def __init__(self, documents: pl.DataFrame, goal: Objective) -> None:
         super().__init__(documents, balanced=goal.metric != "accuracy")
         self.metric, self.random = goal.metric, np.random.default_rng(0)
-        self.positive = documents["label"].unique().sort().index_of(goal.positive)
-        work = max(1, self.counts.nnz) / len(documents) * (self.classes - 1)
+        self.positive = self.names.index(goal.positive) if goal.positive else None
+        work = max(1, self.counts.nnz) / len(documents) * max(self.classes - 1, 1)
         self.most_trained = int(np.clip(_WORK / work, *_TRAINED))
         self.most_tested = min(_MOST_TESTED, _MOST_SCORES // self.classes)
 
     def figure(self, rows: np.ndarray, margins: np.ndarray, fold: np.ndarray, units: np.ndarray) -> Estimate:
         """`fold` and `units` have an entry for each row of the corpus."""
         scores = None if self.positive is None else margins[:, self.positive]
-        answers = Outcomes(0, 0, self.labels[rows], margins.argmax(axis=1), rows, self.positive, scores)
+        answers = Outcomes(0, 0, self.labels[rows], self.answers(margins), rows, self.positive, scores)
         runs = [replace(answers.where(fold[rows] == each), fold=each) for each in np.unique(fold[rows])]
         return estimate(runs, self.metric, units)
 
@@ -171,7 +171,7 @@ class _Trials:
     def _from_shares(self, rows: np.ndarray, margins: list[np.ndarray], fold: np.ndarray) -> float | None:
         """Both models are told each source's class shares. What is left of the gap comes from the text."""
         large = np.bincount(self.source[rows])[self.source[rows]] >= _LEAST_FOR_SHARES
-        if large.mean() < 0.5:
+        if large.mean() < 0.5 or self.model.multi_label:
             return None
         rows, margins = rows[large], [each[large] for each in margins]
         truth, source = self.model.labels[rows], self.source[rows]

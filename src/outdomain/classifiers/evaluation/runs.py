@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from outdomain.classifiers.card import Card, Decision
-from outdomain.classifiers.decision import adjusted
+from outdomain.classifiers.decision import adjusted, answers
 from outdomain.classifiers.evaluation.optimism import Optimism
 from outdomain.classifiers.evaluation.probe import Probe
 from outdomain.classifiers.evaluation.study import RunFiles, TaskFiles
@@ -20,6 +20,7 @@ from outdomain.classifiers.settings import LEARNER
 from outdomain.corpora.audit_findings import Audit
 from outdomain.corpora.duplicates import codes
 from outdomain.corpora.findings import CorpusFindings
+from outdomain.corpora.label_sets import classes_of, targets
 from outdomain.stats.metrics import Outcomes
 from outdomain.tables import parquet
 
@@ -123,6 +124,13 @@ class Run:
             scores[:, own] = adjusted(decision, lines["scores"].list.to_array(len(own)).to_numpy())
             yield slice(start, start := start + len(lines)), scores
 
+    def label_sets(self, classes: Sequence[str]) -> np.ndarray:
+        """A multi-label model's answers. They come from its scores, since a label may hold the separator."""
+        own = [answers(self.card.decision, scores) for _, scores in self.scores(self.card.classes)]
+        found = np.zeros((len(self.rows), len(classes)), bool)
+        found[:, list(map(classes.index, self.card.classes))] = np.concatenate(own)
+        return found
+
     def batches(self, columns: list[str]) -> Iterator[pl.DataFrame]:
         """The predictions in pieces, since they hold a score for each row and class."""
         with self.files.predictions.open("rb") as file:
@@ -138,9 +146,10 @@ def read_runs(
     present = [files for files in listed if files.predictions.exists()]
     metadata = [parquet.read_metadata(files.predictions) for files in present]
     cards = [Card.model_validate_json(entry["card"]) for entry in metadata]
-    classes = sorted({*documents["label"].unique(), *(name for card in cards for name in card.classes)})
+    classes = sorted({*classes_of(documents["label"]), *(name for card in cards for name in card.classes)})
     numbered, number = pl.Enum(classes), classes.index(positive) if positive in classes else None
-    truth = documents["label"].cast(numbered).to_physical().to_numpy().astype(np.int32)
+    truth = targets(documents["label"], classes)
+    truth = truth if truth.ndim == 2 else truth.astype(np.int32)
 
     runs, ids, rows = [], pl.Series(dtype=pl.String), np.zeros(0, np.uint32)
     for files, entry, card in sorted(zip(present, metadata, cards, strict=True), key=lambda run: run[0].fold):
@@ -148,14 +157,18 @@ def read_runs(
         if not lines["id"].equals(ids):  # a fold's runs mostly list the same rows
             ids = lines["id"]
             rows = ids.replace_strict(documents["id"], documents["row"]).to_numpy()
-        predicted = lines["predicted"].cast(numbered).to_physical().to_numpy().astype(np.int32)
         is_test = (lines["part"] == "test").to_numpy()
-        answers = Outcomes(files.seed, files.fold, truth[rows], predicted, rows)
+        found = Outcomes(files.seed, files.fold, own := truth[rows], own, rows)
         seconds, truncated = float(entry.get("seconds", 0)), int(entry.get("truncated", 0))
-        run = Run(files, card, seconds, truncated, rows, is_test, answers, None)
+        run = Run(files, card, seconds, truncated, rows, is_test, found, None)
+        if card.multi_label:
+            predicted = run.label_sets(classes)
+        else:
+            predicted = lines["predicted"].cast(numbered).to_physical().to_numpy().astype(np.int32)
+        found = replace(found, predicted=predicted)
         if number is not None:
             scores = np.concatenate([scores[:, number].copy() for _, scores in run.scores(classes)])
-            answers = replace(answers, positive=number, scores=scores)
-        dev = None if is_test.all() else answers.where(~is_test)
-        runs.append(replace(run, test=answers.where(is_test), dev=dev))
+            found = replace(found, positive=number, scores=scores)
+        dev = None if is_test.all() else found.where(~is_test)
+        runs.append(replace(run, test=found.where(is_test), dev=dev))
     return classes, runs

@@ -8,6 +8,7 @@ import polars as pl
 from outdomain.classifiers import schemas
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
+from outdomain.corpora.label_sets import as_text
 from outdomain.stats.metrics import METRICS, Metric, by_set
 from outdomain.stats.ranges import new_source_range
 
@@ -56,12 +57,20 @@ class Spread:
 def spread(board: Leaderboard, entry: Entry, bias: float = 0, metric: Metric | None = None) -> Spread:
     """On the task's metric, unless another is named. `bias` is that of having chosen this model."""
     # Where most sources have one label, as pages do, a metric over classes says nothing of one of them.
-    mixed = board.test_documents.group_by("group").agg(pl.col("label").n_unique() > 1)["label"].to_numpy()
-    metric = metric or (board.metric if mixed.mean() > 0.5 else "accuracy")
+    tested = board.test_documents
+    varied = (
+        tested.with_columns(as_text(tested["label"])).group_by("group").agg(pl.col("label").n_unique() > 1)
+    )
+    mixed = varied["label"].to_numpy()
+    metric = metric or (board.metric if mixed.mean() > 0.5 else board.plain)
     large = by_source(board, entry, metric).drop_nulls("value").filter(pl.col("n") >= _LEAST_ROWS)
     needed = f"{_LEAST_ROWS} rows or more"
     if METRICS[metric].of_positive:  # its figure rests on those rows
-        positives = board.test_documents.filter(label=board.objective.positive).group_by("group").len("n")
+        positives = (
+            tested.filter(pl.concat_list("label").list.contains(board.objective.positive))
+            .group_by("group")
+            .len("n")
+        )
         large = large.join(positives.filter(pl.col("n") >= _LEAST_POSITIVE), "group", "semi")
         needed += f", at least {_LEAST_POSITIVE} of them {board.objective.positive!r}"
     unseen = large.filter(~pl.col("group").is_in(board.seen_groups))

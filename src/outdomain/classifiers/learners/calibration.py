@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from outdomain.classifiers.platt import fit_platt, log_losses
+
 _FACTORS = np.geomspace(0.01, 100, 81)
 
 
@@ -32,3 +34,10 @@ def calibration(logits: np.ndarray, labels: np.ndarray, emphasis: np.ndarray | N
     ]
     lift = weights @ np.log(emphasis[labels])
     return Calibration(float(_FACTORS[np.argmin(losses)]), float(min(losses) - lift))
+
+
+def calibrated_loss(logits: np.ndarray, labels: np.ndarray, emphasis: np.ndarray | None = None) -> float:
+    """The mean log loss once calibrated, whether a row has one label or several."""
+    if labels.ndim == 1:
+        return calibration(logits, labels, emphasis).loss
+    return float(log_losses(fit_platt(logits, labels).logits(logits), labels).mean())

@@ -11,14 +11,14 @@ from torch import nn
 from torch.nn import functional
 from torch.optim.adam import adam
 
-from outdomain.classifiers.learners.calibration import calibration
+from outdomain.classifiers.learners.calibration import calibrated_loss
 from outdomain.errors import OutdomainError
 from outdomain.runtime import progress
 
 if TYPE_CHECKING:
     from outdomain.classifiers.settings import Descent
 
-Labelled = tuple[np.ndarray, np.ndarray]  # float32 (rows, features), int64 (rows,)
+Labelled = tuple[np.ndarray, np.ndarray]  # float32 (rows, features), and int64 (rows,) or bool (rows, labels)
 
 _ROWS_A_CHECK = 10_000  # on a large corpus, waiting for the end of an epoch would stop far too late
 _MOST_DEV_ROWS = 2000
@@ -47,6 +47,12 @@ def _fused_adam(parameters: list[nn.Parameter], rate: float) -> Callable[[torch.
             )  # fmt: skip
 
     return step
+
+
+def _loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    if labels.ndim == 1:
+        return functional.cross_entropy(logits, labels)
+    return functional.binary_cross_entropy_with_logits(logits, labels.float(), reduction="sum") / len(labels)
 
 
 def _rounds(rows: int, settings: "Descent", order: np.random.Generator) -> Iterator[list[np.ndarray]]:
@@ -78,6 +84,9 @@ def descend(
 
     torch.default_generator.manual_seed(seed)
     network = perceptron(train[0].shape[1], settings, classes)
+    if train[1].ndim == 2:  # or the first epochs would go to learning that most labels are absent
+        *_, bias = network.parameters()
+        bias.detach().copy_(torch.from_numpy(train[1].mean(axis=0)).logit(1e-4))
     step, best = _fused_adam(list(network.parameters()), settings.learning_rate), []
     dev_x, dev_labels = load(dev, order.permutation(len(dev[1]))[:_MOST_DEV_ROWS])
     best_loss, stale, seen, best_seen = math.inf, 0, 0, 0
@@ -86,11 +95,11 @@ def descend(
     ):
         for rows in batches:
             x, labels = load(train, rows)
-            step(functional.cross_entropy(network.train()(x), labels))
+            step(_loss(network.train()(x), labels))
             seen += len(rows)
         # Accuracy is too coarse on a small set, and the raw loss mostly tracks overconfidence.
         with torch.no_grad():
-            loss = calibration(network.eval()(dev_x).double().numpy(), dev_labels.numpy(), emphasis).loss
+            loss = calibrated_loss(network.eval()(dev_x).double().numpy(), dev_labels.numpy(), emphasis)
         stale = 0 if loss < best_loss * (1 - _LEAST_GAIN) else stale + 1
         if not stale or settings.patience is None:
             best_loss, best_seen = loss, seen

@@ -1,16 +1,21 @@
-"""A logarithmic pool of other models: p ∝ exp(Σ w · log p), with the weights fitted on held-out rows."""
+"""A logarithmic pool of other models: p ∝ exp(Σ w · log p), with the weights fitted on held-out rows.
+
+In a multi-label task, each label has such a pool of its own, over the members' log odds.
+"""
 
 import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors.numpy import load_file, save_file
 
 from outdomain.classifiers.base import Fit, Scorer, Training
 from outdomain.classifiers.card import CARD, Decision, read_card
 from outdomain.classifiers.decision import adjusted
 from outdomain.classifiers.learners import shortcut
 from outdomain.classifiers.learners.calibration import softmax
+from outdomain.classifiers.platt import Platt, fit_platt, log_odds
 from outdomain.classifiers.saved import Model, held_out_scores, settings_of
 from outdomain.classifiers.settings import Ensemble
 from outdomain.features.rows import Rows
@@ -19,11 +24,15 @@ from outdomain.files import link_or_copy
 _FLOOR = 1e-4  # no member may veto a class outright
 _PULL = 10.0  # toward equal weights. It is not scaled by the rows, so it fades as they grow in number
 _CROSS_FITS = 5
-_SHORTCUT = "shortcut.json"
+_SHORTCUT, _BY_LABEL = "shortcut.json", "by_label.safetensors"
 
 
 def _logs(scores: list[np.ndarray]) -> np.ndarray:
     return np.log(np.stack(scores, axis=-1) + _FLOOR)  # (rows, classes, members)
+
+
+def _odds(scores: list[np.ndarray]) -> np.ndarray:
+    return log_odds(np.stack(scores, axis=-1))
 
 
 def _pool(scores: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
@@ -62,18 +71,22 @@ def _cross_fitted(logs: np.ndarray, labels: np.ndarray, emphasis: np.ndarray) ->
     """Scored on the rows that fitted its weights, a pool would look better than its members unfairly."""
     scores, turn = np.empty(logs.shape[:2]), np.arange(len(labels)) % _CROSS_FITS
     for held in (turn == number for number in np.unique(turn)):
-        scores[held] = softmax(logs[held] @ fit_weights(logs[~held], labels[~held], emphasis))
+        if labels.ndim == 2:
+            scores[held] = fit_platt(logs[~held], labels[~held])(logs[held])
+        else:
+            scores[held] = softmax(logs[held] @ fit_weights(logs[~held], labels[~held], emphasis))
     return scores
 
 
 def _held_out(settings: Ensemble, training: Training) -> tuple[np.ndarray, np.ndarray]:
     """The members' log scores and the labels: on the development rows, then on those of other folds."""
     own = [held_out_scores(training.built_on[name]) for name in settings.members]
-    found = [(_logs(own), training.dev.labels)]
+    stacked = _odds if training.multi_label else _logs
+    found = [(stacked(own), training.dev.labels)]
     if pooled := training.pooled:
         # A final model's members may have learnt from its development rows.
         found = [] if training.every_row else found
-        found.append((_logs([pooled.scores[name] for name in settings.members]), pooled.labels))
+        found.append((stacked([pooled.scores[name] for name in settings.members]), pooled.labels))
     logs, labels = map(np.concatenate, zip(*found, strict=True))
     return logs, labels
 
@@ -81,7 +94,16 @@ def _held_out(settings: Ensemble, training: Training) -> tuple[np.ndarray, np.nd
 def fit(settings: Ensemble, training: Training, seed: int, folder: Path) -> Fit:
     sources = [training.built_on[name] for name in settings.members]
     (logs, labels), goal = _held_out(settings, training), training.goal
-    weights, scores = fit_weights(logs, labels, goal.emphasis), _cross_fitted(logs, labels, goal.emphasis)
+    scores = _cross_fitted(logs, labels, goal.emphasis)
+    if training.multi_label:
+        slopes, shifts = fit_platt(logs, labels)
+        weights = slopes.mean(axis=0) if slopes.any() else np.ones(len(sources))
+        save_file(
+            {"slopes": np.ascontiguousarray(slopes[:, weights > 0]), "shifts": shifts.copy()},
+            folder / _BY_LABEL,
+        )
+    else:
+        weights = fit_weights(logs, labels, goal.emphasis)
     notes: dict[str, Any] = {"weights": dict(zip(settings.members, weights.tolist(), strict=True))}
     notes["weighed_on"] = len(labels)
     used = np.flatnonzero(weights)
@@ -91,7 +113,9 @@ def fit(settings: Ensemble, training: Training, seed: int, folder: Path) -> Fit:
 
     cheap = np.flatnonzero([not settings_of(read_card(sources[member])).is_costly for member in used])
     # Average precision ranks all rows together, and the cheap members' scores would not rank with the pool's.
-    if settings.shortcut and goal.metric != "average_precision" and 0 < len(cheap) < len(used):
+    # And of many labels, a row nearly always has one that they doubt.
+    can_skip = goal.metric != "average_precision" and not training.multi_label
+    if settings.shortcut and can_skip and 0 < len(cheap) < len(used):
         logs = logs[..., used[cheap]]
         first, decision = _cross_fitted(logs, labels, goal.emphasis), goal.decide(scores, labels)
         tilted = adjusted(decision, first)
@@ -115,6 +139,9 @@ def load(settings: Ensemble, folder: Path) -> Scorer:
     # The ensemble's own card lists its members' files, and they were checked against it.
     folders = (folder / "members" / str(number) for number in range(len(weights)))
     members = [Model(read_card(member), member) for member in folders]
+    if (folder / _BY_LABEL).exists():
+        pool = Platt(**load_file(folder / _BY_LABEL))
+        return lambda rows: pool(_odds([member.score_rows(rows) for member in members]))
     if not (folder / _SHORTCUT).exists():
         return lambda rows: _pool([member.score_rows(rows) for member in members], weights)
     cheap = json.loads((folder / _SHORTCUT).read_text())

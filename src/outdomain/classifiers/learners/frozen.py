@@ -16,20 +16,14 @@ from outdomain.features.rows import Rows
 # The recipe in the KERMIT authors' example. Their paper on DarkNet text gives none.
 _SHORT = Descent(epochs=5, learning_rate=3e-5, batch_size=16, patience=None)
 _INVERSE_PENALTIES = (1, 3, 10, 30, 100, 300, 1000)
+_Trained = tuple[Linear, np.ndarray, float]  # a head, its development logits, and the C that did best there
 
 
-def _converged(
-    settings: Frozen, train: np.ndarray, dev: np.ndarray, training: Training
-) -> tuple[Linear, np.ndarray, float]:
-    """Logistic regression, its development logits, and the C that gave the least development loss."""
+def _one_label(train: np.ndarray, dev: np.ndarray, training: Training, refit: bool) -> _Trained:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
     labels, dev_labels = training.train.labels, training.dev.labels
-    # Centred and brought to unit mean norm, embeddings of any model suit the same range of penalties.
-    mean = train.mean(axis=0)
-    scale = float(np.sqrt(train.var(axis=0).sum())) or 1.0
-    train, dev = (train - mean) / scale, (dev - mean) / scale
     regression = LogisticRegression(max_iter=1000, tol=1e-5, warm_start=True)
     tried = []
     with warnings.catch_warnings():
@@ -41,8 +35,37 @@ def _converged(
                 break
         _, c, head = min(tried, key=lambda attempt: attempt[0])
         dev_logits = head.logits(dev)
-        if settings.refit or training.every_row:
+        if refit:
             head = Linear.of(regression.set_params(C=c).fit(np.concatenate([train, dev]), training.labels))
+    return head, dev_logits, c
+
+
+def _several_labels(train: np.ndarray, dev: np.ndarray, training: Training, refit: bool) -> _Trained:
+    from outdomain.classifiers.learners.logistic import Regressions
+
+    regressions, labels, last = Regressions(train), training.train.labels, None
+
+    def dev_logits(c: float, chosen: np.ndarray) -> np.ndarray:
+        nonlocal last
+        last = regressions.fit(labels[:, chosen], c, last)
+        return last.logits(dev)
+
+    c = linear.best_penalty(dev_logits, _INVERSE_PENALTIES, training, train.size // 20)
+    head = regressions.fit(labels, c)
+    final = Regressions(np.concatenate([train, dev])).fit(training.labels, c, head) if refit else head
+    return final, head.logits(dev), c
+
+
+def _converged(settings: Frozen, train: np.ndarray, dev: np.ndarray, training: Training) -> _Trained:
+    """Logistic regression. It overwrites the embeddings."""
+    # Centred and brought to unit mean norm, embeddings of any model suit the same range of penalties.
+    mean = train.mean(axis=0)
+    scale = float(np.sqrt(train.var(axis=0).sum())) or 1.0
+    for embeddings in (train, dev):
+        embeddings -= mean
+        embeddings /= scale
+    regress = _several_labels if training.multi_label else _one_label
+    head, dev_logits, c = regress(train, dev, training, settings.refit or training.every_row)
     weights = head.weights / scale
     return Linear(weights, head.bias - mean @ weights), dev_logits, c
 
@@ -78,7 +101,8 @@ def fit(settings: Frozen, training: Training, seed: int, folder: Path) -> Fit:
 
     examples = (train, training.train.labels), (dev, training.dev.labels)
     (weight, bias), progress = descend(_SHORT, *examples, len(training.classes), seed)
-    Linear(weight.T, bias).save(folder, None)
+    head = Linear(weight.T, bias)
+    head.save(folder, (head.logits(dev), training.dev.labels) if training.multi_label else None)
     return Fit(notes={**notes, **progress})
 
 

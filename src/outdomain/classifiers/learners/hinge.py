@@ -9,20 +9,13 @@ import numpy as np
 from scipy import linalg, sparse
 
 from outdomain.classifiers.learners.linear import Linear
+from outdomain.classifiers.learners.newton import dots, newton_step, ratio
 
 _COMMON_COLUMNS = 500
 _GRAM_ROWS = 20_000
 _CLASSES_AT_ONCE = 16
 _TOLERANCE = 1e-6  # a step's gain, as a share of the objective
 _MOST_STEPS = 100
-
-
-def _dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->j", left, right)
-
-
-def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
-    return above / np.maximum(below, 1e-30)  # both are 0 for a class that is solved
 
 
 class _Problem:
@@ -39,7 +32,7 @@ class _Problem:
         self._values = values.clip(min=0)
 
     def _direction(self, gradient: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-        """The Newton step, roughly, by conjugate gradients. `curvature` is the loss's, at each row."""
+        """The Newton step. `curvature` is the loss's, at each row."""
         mean = curvature.mean(axis=0)
         rare, common = 1 + self._squares[:, None] * mean, 1 + self._values[:, None] * mean
 
@@ -48,20 +41,10 @@ class _Problem:
             scaled[self._common] = self._axes @ (self._axes.T @ residual[self._common] / common)
             return scaled
 
-        step, residual = np.zeros_like(gradient), -gradient
-        search = precondition(residual)
-        size = first = _dots(residual, search)
-        for _ in range(_MOST_STEPS):
-            bent = search + self.x.T @ (curvature * (self.x @ search))
-            length = _ratio(size, _dots(search, bent))
-            step += length * search
-            residual -= length * bent
-            scaled = precondition(residual)
-            size, before = _dots(residual, scaled), size
-            if (size <= 0.05 * first).all():
-                break
-            search = scaled + _ratio(size, before) * search
-        return step
+        def times_hessian(search: np.ndarray) -> np.ndarray:
+            return search + self.x.T @ (curvature * (self.x @ search))
+
+        return newton_step(gradient, times_hessian, precondition)
 
     def solve(self, signs: np.ndarray) -> np.ndarray:
         """(features + 1, classes) from (rows, classes). The last row is the bias."""
@@ -74,22 +57,25 @@ class _Problem:
             for _ in range(5):  # Newton's method again, along the step
                 reached = margins + length * moved
                 pull = 2 * self.c * (signs * reached < 1) * moved
-                slope = _dots(weights + length * step, step) + _dots(pull, reached - signs)
-                length -= _ratio(slope, _dots(step, step) + _dots(pull, moved))
+                slope = dots(weights + length * step, step) + dots(pull, reached - signs)
+                length -= ratio(slope, dots(step, step) + dots(pull, moved))
             weights += length * step
             margins += length * moved
             errors = np.maximum(1 - signs * margins, 0)
-            objective = _dots(weights, weights) / 2 + self.c * _dots(errors, errors)
-            if (-_dots(gradient, step) / 2 <= _TOLERANCE * objective).all():
+            objective = dots(weights, weights) / 2 + self.c * dots(errors, errors)
+            if (-dots(gradient, step) / 2 <= _TOLERANCE * objective).all():
                 break
         return weights
 
 
 def newton_svm(features: sparse.csr_array, labels: np.ndarray, c: float) -> Linear:
-    """Each class against the rest."""
-    problem, classes = _Problem(features, c), np.arange(labels.max() + 1)
-    classes = classes[1:] if len(classes) == 2 else classes
+    """Each class against the rest, or each label against its absence."""
+    problem, classes = (
+        _Problem(features, c),
+        np.arange(labels.max() + 1 if labels.ndim == 1 else labels.shape[1]),
+    )
+    classes = classes[1:] if len(classes) == 2 and labels.ndim == 1 else classes
     blocks = np.split(classes, range(_CLASSES_AT_ONCE, len(classes), _CLASSES_AT_ONCE))
-    signs = (np.where(labels[:, None] == block, 1, -1).astype(np.float32) for block in blocks)
-    weights = np.hstack([problem.solve(block) for block in signs])
-    return Linear.against_rest(weights[:-1], weights[-1])
+    held = (labels[:, None] == block if labels.ndim == 1 else labels[:, block] for block in blocks)
+    weights = np.hstack([problem.solve(np.where(block, 1, -1).astype(np.float32)) for block in held])
+    return (Linear.against_rest if labels.ndim == 1 else Linear)(weights[:-1], weights[-1])

@@ -10,8 +10,7 @@ from outdomain.classifiers.settings import Majority
 
 
 def fit(settings: Majority, training: Training, seed: int, folder: Path) -> Fit:
-    counts = np.bincount(training.train.labels, minlength=len(training.classes))
-    (folder / "shares.json").write_text(json.dumps((counts / counts.sum()).tolist()))
+    (folder / "shares.json").write_text(json.dumps(training.goal.shares.tolist()))
     return Fit()
 
 

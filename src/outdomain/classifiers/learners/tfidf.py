@@ -17,6 +17,7 @@ from outdomain.features.words import words
 
 _MOST_TERMS = 300_000  # in each block
 _REMEMBERED_WORDS = 2**18
+_INVERSE_PENALTIES = (0.03, 0.1, 0.3, 1, 3)
 _BLOCKS = ("words", "characters")
 
 
@@ -91,12 +92,41 @@ class Vectoriser:
         return hstack([_weighted(*block) for block in zip(counts, self.idfs, strict=True)], format="csr")
 
 
-def _svm(settings: Tfidf, features: csr_array, labels: np.ndarray) -> Linear:
+def _svm(c: float, features: csr_array, labels: np.ndarray, tolerance: float = 0.01) -> Linear:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return Linear.of(LinearSVC(C=settings.c, dual=True, tol=0.01, random_state=0).fit(features, labels))
+        return Linear.of(LinearSVC(C=c, dual=True, tol=tolerance, random_state=0).fit(features, labels))
+
+
+def _svm_a_label(c: float, features: csr_array, labels: np.ndarray) -> Linear:
+    """Each label's SVM sees the terms scaled by how much they say of it, as in NBSVM (Wang and Manning 2012).
+
+    A text's other words are about its other labels, and would drown the few that are about this one.
+    """
+    everywhere = np.bincount(features.indices, minlength=features.shape[1])
+
+    def solve(has: np.ndarray) -> Linear:
+        inside = np.bincount(features[np.flatnonzero(has)].indices, minlength=len(everywhere))
+        ratio = (inside + 1) / (everywhere - inside + 1)
+        scale = np.sqrt(np.abs(np.log(ratio * (everywhere - inside + 1).sum() / (inside + 1).sum())))
+        scaled = csr_array(
+            (features.data * scale[features.indices], features.indices, features.indptr), features.shape
+        )
+        model = _svm(c, scaled, has, tolerance=0.1)
+        return Linear(model.weights * scale[:, None], model.bias)
+
+    return linear.each_label(solve, features.shape[1], labels)
+
+
+def _penalty(settings: Tfidf, training: Training, features: csr_array, dev: csr_array) -> float:
+    def dev_logits(c: float, chosen: np.ndarray) -> np.ndarray:
+        return _svm_a_label(c, features, training.train.labels[:, chosen]).logits(dev)
+
+    if settings.c or not training.multi_label:
+        return settings.c or 1.0
+    return linear.best_penalty(dev_logits, _INVERSE_PENALTIES, training, features.nnz + features.shape[1])
 
 
 def fit(settings: Tfidf, training: Training, seed: int, folder: Path) -> Fit:
@@ -104,7 +134,8 @@ def fit(settings: Tfidf, training: Training, seed: int, folder: Path) -> Fit:
     counted = count_terms(settings, train.rows.texts + dev.rows.texts)
     vectoriser, features = Vectoriser.learn(settings, counted, rows)
     features, dev_features = features[:rows], features[rows:]
-    solve = partial(linear.in_proportion, partial(_svm, settings))
+    c = _penalty(settings, training, features, dev_features)
+    solve = partial(linear.in_proportion, partial(_svm_a_label if training.multi_label else _svm, c))
     head = solve(features, train.labels)
     held_out = head.logits(dev_features), dev.labels
     if settings.refit or training.every_row:
@@ -115,6 +146,7 @@ def fit(settings: Tfidf, training: Training, seed: int, folder: Path) -> Fit:
     for block, vocabulary in zip(_BLOCKS, vectoriser.vocabularies, strict=True):
         bags.save_vocabulary(vocabulary, folder / f"{block}.json")
     return Fit(
+        notes={"c": c} if training.multi_label else {},
         top_features=head.top_features(list(vectoriser.vocabularies[0]), training.classes),
         dev_scores=dev_scores,
     )

@@ -8,6 +8,7 @@ from outdomain.classifiers.card import CARD
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard
 from outdomain.classifiers.report.phrases import between, flagged, interval, mean_of, scored
+from outdomain.corpora.label_sets import class_sizes
 from outdomain.files import OUTDATED
 from outdomain.stats.metrics import METRICS, value
 from outdomain.wording import counted, series
@@ -68,8 +69,8 @@ def judged_by(board: Leaderboard) -> Iterator[str]:
     if board.metric != goal.metric:
         yield f"No test row is {goal.positive!r}, so models are ranked by {name}."
     elif goal.chosen and not board.transfer:
-        sizes = labels.value_counts(normalize=True, name="share")["share"].to_numpy()
-        why = f"the classes have from {sizes.min():.1%} to {sizes.max():.1%} of the rows"
+        shares = {label: size / len(labels) for label, size in class_sizes(labels).items()}
+        why = f"the classes have from {min(shares.values()):.1%} to {max(shares.values()):.1%} of the rows"
         if METRICS[board.metric].of_positive:
-            why = f"it has {(labels == goal.positive).to_numpy().mean():.1%} of the rows"
+            why = f"it has {shares[str(goal.positive)]:.1%} of the rows"
         yield f"The metric is {name}, chosen from the class balance: {why}. `metric` sets another."

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from statistics import fmean
+from typing import cast
 
 import polars as pl
 
@@ -11,8 +12,10 @@ from outdomain.classifiers.report import plots
 from outdomain.classifiers.report.diagnostics import LONGEST_QUOTE
 from outdomain.classifiers.report.splits import kind_name, split_name
 from outdomain.corpora.audit_findings import Audit
+from outdomain.corpora.label_sets import as_text
 from outdomain.report.labels import clipped, shortened
 from outdomain.report.parts import Block, Figure, Note, Section, Table, percent, table_of
+from outdomain.stats.metrics import METRICS, Metric
 from outdomain.wording import series
 
 
@@ -45,7 +48,7 @@ def _optimism(tasks: list[TaskResults]) -> Iterator[Block]:
     rows = [
         {
             "Task": task.name,
-            "Metric": metric.replace("_", " "),
+            "Metric": METRICS[cast(Metric, metric)].name,
             "Honest split": kind_name(task, str(optimism.honest)),
             "Shuffled": percent(figures.shuffled.value),
             "Honest": percent(figures.honest.value),
@@ -82,9 +85,9 @@ def _tables(audits: dict[TaskResults, Audit]) -> Iterator[Table]:
         {
             "Task": task.name,
             "Split": split_name(task),
-            "Train": fmean(sum(fold.train.values()) for fold in audit.folds),
-            "Dev": fmean(sum(fold.dev.values()) for fold in audit.folds),
-            "Test": fmean(sum(fold.test.values()) for fold in audit.folds),
+            "Train": fmean(fold.rows("train") for fold in audit.folds),
+            "Dev": fmean(fold.rows("dev") for fold in audit.folds),
+            "Test": fmean(fold.rows("test") for fold in audit.folds),
             "Test rows with a twin in training": fmean(fold.leaked for fold in audit.folds),
             "Test rows of a trained group": fmean(fold.test_in_trained_groups for fold in audit.folds),
         }
@@ -147,6 +150,7 @@ def _task(task: TaskResults, examples: int) -> Iterator[Block]:
     )
     if audit.conflicts and examples and task.ready:
         copies = (task.documents.filter(pl.col("id").is_in(ids)) for ids in audit.conflicting_ids[:examples])
+        copies = (rows.with_columns(as_text(rows["label"], task.reading.multi_label)) for rows in copies)
         conflicts = [
             {
                 "Text": clipped(rows["text"][0], LONGEST_QUOTE),

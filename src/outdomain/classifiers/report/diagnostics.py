@@ -62,7 +62,7 @@ def classes(board: Leaderboard, featured: Entry) -> Iterator[Table]:
     def figures(entry: Entry) -> pl.DataFrame:
         return mistakes.per_class(board, entry).with_columns(pl.col(pl.Float64) * 100).rename(headings)
 
-    caption = "In per cent, from the confusion matrix."
+    caption = "In per cent, from the test rows of all folds."
     yield Table(
         f"{stem(board)}-classes",
         f"Each class under {flagged(featured)}, weakest first: {board.title}",

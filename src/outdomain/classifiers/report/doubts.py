@@ -14,6 +14,7 @@ from outdomain.classifiers.evaluation.sources import fails_to_carry_over
 from outdomain.classifiers.report import ageing
 from outdomain.classifiers.report.phrases import flagged, rough, scored
 from outdomain.classifiers.report.splits import kind_name
+from outdomain.corpora.label_sets import flat
 from outdomain.report.labels import clipped
 from outdomain.stats.intervals import Estimate
 from outdomain.wording import counted, series
@@ -116,10 +117,12 @@ def _leaks(case: Case) -> Iterator[Doubt]:
 
 def _beside_shuffled(board: Leaderboard, kind: str) -> str:
     assert board.trained.optimism
-    figures = board.trained.optimism.gaps[kind]["accuracy"]
+    metric = board.trained.optimism.metric
+    figures = board.trained.optimism.gaps[kind][metric]
     return (
-        f"a cheap model has {figures.honest.value:.1%} accuracy under the {kind_name(board.trained, kind)} "
-        f"split, and {figures.shuffled.value:.1%} with as many rows shuffled."
+        f"a cheap model has {scored(figures.honest.value, metric)} under the "
+        f"{kind_name(board.trained, kind)} split, and {figures.shuffled.value:.1%} with as many rows "
+        "shuffled."
     )
 
 
@@ -130,7 +133,7 @@ def optimism(board: Leaderboard) -> Iterator[str]:
         not found or not found.honest or (task.probe and task.probe.loss)
     ):  # said as the loss on unseen sources
         return
-    gap = found.gaps[found.honest]["accuracy"].gap
+    gap = found.gaps[found.honest][found.metric].gap
     # A few groups seldom make a gap clear, so there a large one that is nearly clear is mentioned too.
     nearly = task.has_groups and gap.value > max(0.05, -2 * gap.low)
     if gap.value > _SMALL_GAP and (gap.low > 0 or nearly):
@@ -149,7 +152,7 @@ def _flattering_split(case: Case) -> Iterator[Doubt]:
         return
 
     def too_high(kind: str) -> str:
-        return f"The score may be about {100 * found.gaps[kind]['accuracy'].gap.value:.0f} points too high"
+        return f"The score may be about {100 * found.gaps[kind][found.metric].gap.value:.0f} points too high"
 
     for text in optimism(board) if board.trained.settings.kind == "shuffled" else ():
         remedy = f"since related rows were both trained and tested on. Set `split: {found.honest}`."
@@ -197,8 +200,10 @@ def _wide(case: Case) -> Iterator[Doubt]:
 
 def _unknown_labels(case: Case) -> Iterator[Doubt]:
     if unknown := case.board.unknown_labels:
+        tested = flat(case.board.test_documents["label"])
+        what = "labels of test rows" if case.board.multi_label else "test rows"
         yield Doubt(
-            f"{sum(unknown.values()):,} of {len(case.board.test_documents):,} test rows are of a class that "
+            f"{sum(unknown.values()):,} of {len(tested):,} {what} are of a class that "
             f"training lacks, and count as errors: {series(f'{label!r}' for label in unknown)}."
         )
 

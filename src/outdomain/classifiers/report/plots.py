@@ -83,13 +83,14 @@ def intervals(canvas: Canvas, board: Leaderboard) -> None:
 
 def optimism(canvas: Canvas, found: Mapping[str, Optimism]) -> None:
     axes = canvas.subplots()
-    gaps = [each.gaps[str(each.honest)]["accuracy"] for each in found.values()]
+    gaps = [each.gaps[str(each.honest)][each.metric] for each in found.values()]
     for shift, colour, label, figures in (
         (-0.13, ORANGE, "Shuffled split", [gap.shuffled for gap in gaps]),
         (0.13, BLUE, "Honest split", [gap.honest for gap in gaps]),
     ):
         _ranges(axes, {y + shift: (f.value, f.low, f.high) for y, f in enumerate(figures)}, colour, label)
-    finish_rows(canvas, axes, list(found), f"Accuracy, {_AXIS}")
+    metrics = " or ".join(dict.fromkeys(METRICS[each.metric].heading for each in found.values()))
+    finish_rows(canvas, axes, list(found), f"{metrics}, {_AXIS}")
 
 
 def costs(

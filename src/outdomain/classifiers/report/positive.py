@@ -30,9 +30,7 @@ def curve(runs: list[Outcomes]) -> np.ndarray:
     for folds in sets:
         if (run := joined(folds)).has_positive:
             weights = np.concatenate([np.full(len(each.rows), 1 / len(each.rows)) for each in folds])
-            precision, recall, _ = precision_recall_curve(
-                run.truth == run.positive, run.scores, sample_weight=weights
-            )
+            precision, recall, _ = precision_recall_curve(run.is_positive, run.scores, sample_weight=weights)
             curves.append(precision[::-1][np.searchsorted(recall[::-1], _RECALLS - 1e-9)])
     return np.mean(curves, axis=0)
 
@@ -57,7 +55,7 @@ def _draw(canvas: Canvas, entries: list[Entry], share: float) -> None:
 def section(board: Leaderboard, featured: Entry) -> Iterator[Block]:
     name, positive = stem(board), clipped(str(board.objective.positive), 60)
     entries = [featured, *(e for e in board.ranked if e is not featured and not e.is_baseline)]
-    share = float(np.mean([np.mean(run.truth == run.positive) for run in featured.scored]))
+    share = float(np.mean([np.mean(run.is_positive) for run in featured.scored]))
     yield Figure(
         f"{name}-precision-recall",
         f"Precision against recall for {positive!r}: {board.title}",

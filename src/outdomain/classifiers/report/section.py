@@ -6,7 +6,15 @@ from dataclasses import replace
 from outdomain.classifiers.evaluation.choice import Choice, recommendations
 from outdomain.classifiers.evaluation.leaderboard import Leaderboard
 from outdomain.classifiers.evaluation.runs import TaskResults
-from outdomain.classifiers.report import ageing, audits, diagnostics, leaderboards, positive, sources
+from outdomain.classifiers.report import (
+    ageing,
+    audits,
+    diagnostics,
+    leaderboards,
+    multi_label,
+    positive,
+    sources,
+)
 from outdomain.classifiers.report.verdicts import judged
 from outdomain.report.parts import Block, Note, Section
 from outdomain.report.settings import Report
@@ -42,12 +50,13 @@ def _tasks(
 def _blocks(board: Leaderboard, choice: Choice | None, settings: Report) -> list[Block]:
     featured = board.entries.get(choice.entry.name if choice else "", board.ranked[0])
     why = "the recommended model" if choice and choice.entry.name == featured.name else "the leader"
-    closer: list[Block] = [
-        Note(f"This part looks at {featured.name}, {why}."),
-        *diagnostics.confusion(board, featured),
-        *diagnostics.classes(board, featured),
-        *diagnostics.examples(board, featured, settings.examples if settings.text else 0),
-    ]
+    closer: list[Block] = [Note(f"This part looks at {featured.name}, {why}.")]
+    examples = settings.examples if settings.text else 0
+    if board.multi_label:
+        closer += multi_label.section(board, featured, examples)
+    else:
+        closer += [*diagnostics.confusion(board, featured), *diagnostics.classes(board, featured)]
+        closer += diagnostics.examples(board, featured, examples)
     parts: dict[str, Sequence[Block]] = {}
     if board.tested.has_groups and not board.transfer:
         parts["Sources"] = [*sources.section(board, featured, choice.bias if choice else 0)]

@@ -33,3 +33,7 @@ TERMS = {
     "temporal split": "models learn from earlier rows, and are tested on later ones.",
     "confusion": "a row of one class that a model takes for another.",
 }
+MULTI_LABEL_TERMS = TERMS | {
+    "accuracy": "the share of rows that get all of their labels, and no other.",
+    "majority class": "the labels that it is best to give to every row. Doing so is the mark to beat.",
+}

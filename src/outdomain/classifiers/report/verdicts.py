@@ -12,7 +12,7 @@ from outdomain.classifiers.report.doubts import Case, Doubt, doubts
 from outdomain.classifiers.report.findings import findings
 from outdomain.classifiers.report.phrases import rough, scored
 from outdomain.classifiers.report.splits import groups_tested
-from outdomain.classifiers.report.terms import TERMS
+from outdomain.classifiers.report.terms import MULTI_LABEL_TERMS, TERMS
 from outdomain.report.labels import clipped
 from outdomain.report.parts import Note, Section
 from outdomain.stats.metrics import METRICS
@@ -56,7 +56,8 @@ def judged(board: Leaderboard, choice: Choice | None, onward: Sequence[Leaderboa
         command = shlex.join(["outdomain", "check", place(folder), "FILE"])
         lines.append(Note("Before you trust it on a new file:", label="Next", command=command))
     gist = f"{case.entry.name}, {scored(case.figure.value, board.metric)}"
-    return Section(title, verdicts=lines, findings=below, terms=TERMS, gist=gist)
+    terms = MULTI_LABEL_TERMS if board.multi_label else TERMS
+    return Section(title, verdicts=lines, findings=below, terms=terms, gist=gist)
 
 
 def _use(case: Case) -> str:

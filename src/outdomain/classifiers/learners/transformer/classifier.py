@@ -23,8 +23,9 @@ class Head(nn.Module):
     centre: Tensor
     scale: Tensor
 
-    def __init__(self, width: int, classes: int) -> None:
+    def __init__(self, width: int, classes: int, multi_label: bool = False) -> None:
         super().__init__()
+        self.multi_label = multi_label
         self.weight = nn.Parameter(torch.zeros(classes, width))
         self.bias = nn.Parameter(torch.zeros(classes))
         self.register_buffer("centre", torch.zeros(width))
@@ -33,18 +34,31 @@ class Head(nn.Module):
     def forward(self, vectors: Tensor) -> Tensor:
         return functional.linear((vectors - self.centre) / self.scale, self.weight, self.bias)
 
+    def probabilities(self, logits: Tensor) -> Tensor:
+        return logits.sigmoid() if self.multi_label else logits.softmax(1)
+
+
+def _losses(logits: Tensor, labels: Tensor, smoothing: float = 0.0) -> Tensor:
+    """Each row's. Smoothing spreads the same weight over the classes, whether a row has one or several."""
+    if labels.ndim == 1:
+        return functional.cross_entropy(logits, labels, reduction="none", label_smoothing=smoothing)
+    targets = labels * (1 - smoothing) + smoothing / max(labels.shape[1], 2)
+    return functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(1)
+
 
 class Labelled:
-    """Tokenised texts with their classes."""
+    """Tokenised texts with their classes: positions, or a (rows, classes) matrix of booleans."""
 
     def __init__(self, tokens: Tokens, labels: Ints, classes: int, balance: float = 0.0) -> None:
         self.tokens = tokens
-        self.labels = np.asarray(labels, dtype=np.int64)
-        self.counts = np.bincount(self.labels, minlength=classes)
+        self.multi_label = np.ndim(labels) == 2
+        self.labels = np.asarray(labels, dtype=bool if self.multi_label else np.int64)
+        self.counts = self.labels.sum(0) if self.multi_label else np.bincount(self.labels, minlength=classes)
         self.judge: Callable[[np.ndarray, Ints], float] | None = (
             None  # the task's metric, of scores and labels
         )
-        weights = self.counts[self.labels] ** -float(balance)
+        # Of several labels, a rare one is served by its threshold.
+        weights = np.ones(len(labels)) if self.multi_label else self.counts[self.labels] ** -float(balance)
         self.weights = (weights * len(weights) / (weights.sum() or 1)).astype(
             np.float32
         )  # a row; they average 1
@@ -58,14 +72,19 @@ def probe(encoder: Encoder, data: Labelled) -> Head:
     classes = len(data.counts)
     most = max(PROBE_ROWS_A_CLASS, PROBE_ROWS // classes)
     order = np.random.default_rng(0).permutation(len(data.labels))
-    rows = np.concatenate([order[data.labels[order] == label][:most] for label in range(classes)])
-    vectors = encoder.frozen().vectors(data.tokens, rows)
-    labels = data.labels[rows]
-    # Each sampled row also stands for those of its class that were left out.
-    stands_for = data.weights[rows] * np.maximum(data.counts[labels] / most, 1)
+    if data.multi_label:
+        rows = order[: most * classes]
+        stands_for = data.weights[rows]
+    else:
+        rows = np.concatenate([order[data.labels[order] == label][:most] for label in range(classes)])
+        # Each sampled row also stands for those of its class that were left out.
+        stands_for = data.weights[rows] * np.maximum(data.counts[data.labels[rows]] / most, 1)
+    vectors, labels = encoder.frozen().vectors(data.tokens, rows), data.labels[rows]
     weights = torch.from_numpy(stands_for / stands_for.sum()).float()
 
-    head = Head(encoder.width, classes)
+    head = Head(encoder.width, classes, data.multi_label)
+    if data.multi_label:
+        head.bias.detach().copy_(torch.from_numpy(data.counts / len(data.labels)).logit(1e-4))
     head.centre = vectors.mean(0)
     head.scale = (vectors - head.centre).square().mean().sqrt().clamp(min=1e-4)
     # scikit-learn's C, for vectors of unit length. A weak penalty lets a few classes be memorised, which
@@ -76,7 +95,7 @@ def probe(encoder: Encoder, data: Labelled) -> Head:
 
     def objective() -> Tensor:
         optimizer.zero_grad()
-        losses = functional.cross_entropy(head(vectors), torch.from_numpy(labels), reduction="none")
+        losses = _losses(head(vectors), torch.from_numpy(labels))
         loss = losses @ weights + penalty * head.weight.square().sum()
         loss.backward()
         return loss
@@ -91,7 +110,8 @@ def contrastive_losses(vectors: Tensor, labels: Tensor) -> Tensor:
     unit = functional.normalize(vectors)
     itself = torch.eye(len(labels), dtype=torch.bool, device=labels.device)
     nearness = (unit @ unit.T / TEMPERATURE).masked_fill(itself, -1e4).log_softmax(1)
-    alike = (labels == labels[:, None]) & ~itself
+    shared = labels == labels[:, None] if labels.ndim == 1 else (labels & labels[:, None]).any(2)
+    alike = shared & ~itself
     return -(nearness * alike).sum(1) / alike.sum(1).clamp(min=1)
 
 
@@ -127,10 +147,7 @@ class Classification(Trainable):
         vectors = self.encoder(micro.batch)
         with torch.autocast(vectors.device.type, enabled=False):
             vectors = mean @ vectors
-            logits = self.head(vectors)
-            losses = functional.cross_entropy(
-                logits, labels, reduction="none", label_smoothing=self.smoothing
-            )
+            losses = _losses(self.head(vectors), labels, self.smoothing)
             if self.contrast:  # centred, since RoBERTa's vectors all point much the same way
                 losses = losses + self.contrast * contrastive_losses(vectors - self.head.centre, labels)
         return (losses * shares).sum()
@@ -142,7 +159,7 @@ class Classification(Trainable):
         if not len(truth):
             return None
         vectors = self.encoder.frozen().vectors(self.dev.tokens)
-        scores = self.head(vectors.to(self.encoder.device)).float().softmax(1).cpu().numpy()
+        scores = self.head.probabilities(self.head(vectors.to(self.encoder.device)).float()).cpu().numpy()
         if self.dev.judge:
             return self.dev.judge(scores, truth)
         guess = scores.argmax(1)

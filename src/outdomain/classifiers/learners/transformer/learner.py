@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from outdomain.features.rows import Rows
 
 ADAPTATION = "adaptation.json"
+_MULTI_LABEL = "multi_label"  # in a saved head
 
 
 def _advice(settings: Transformer | Adaptation, batch_size: int) -> str:
@@ -92,7 +93,8 @@ def fit_seeds(settings: Transformer, training: Training, folders: Mapping[int, P
         Labelled(encoder.tokenize(part.rows.texts), part.labels, len(training.classes), settings.balance)
         for part in (training.train, training.dev)
     )
-    dev.judge = None if training.goal.metric == "accuracy" else training.goal.best_figure
+    if training.multi_label or training.goal.metric != "accuracy":
+        dev.judge = training.goal.best_figure
     batch_size = settings.batch_size or tuning.default_batch_size(len(train.tokens))
     schedule = Schedule(
         epochs=settings.epochs or tuning.default_epochs(len(train.tokens), batch_size),
@@ -116,7 +118,8 @@ def fit_seeds(settings: Transformer, training: Training, folders: Mapping[int, P
         for tuned in tuning.fine_tune(encoder, train, dev, schedule, smoothing, seeds, settings.contrast):
             folder = folders[tuned.seed]
             tuned.encoder.cpu().save(folder / "encoder")
-            save_file(tuned.head.cpu().state_dict(), folder / "head.safetensors")
+            marker = {_MULTI_LABEL: torch.tensor(True)} if training.multi_label else {}
+            save_file(tuned.head.cpu().state_dict() | marker, folder / "head.safetensors")
             fits[tuned.seed] = Fit(notes=shared | asdict(tuned.history))
     return fits
 
@@ -135,7 +138,7 @@ class Predictor:
     def __call__(self, rows: "Rows") -> np.ndarray:
         with gpu_memory():
             vectors = self.encoder.vectors(self.encoder.tokenize(rows.texts))
-        probabilities: np.ndarray = self.head(vectors).double().softmax(1).numpy()
+        probabilities: np.ndarray = self.head.probabilities(self.head(vectors).double()).numpy()
         return probabilities
 
     def truncated(self, rows: "Rows") -> int:
@@ -145,7 +148,7 @@ class Predictor:
 def load(settings: Transformer, folder: Path) -> Predictor:
     encoder = _encoder(settings, folder / "encoder")
     weights = load_file(folder / "head.safetensors")
-    head = Head(encoder.width, len(weights["bias"]))
+    head = Head(encoder.width, len(weights["bias"]), bool(weights.pop(_MULTI_LABEL, False)))
     head.load_state_dict(weights)
     with gpu_memory():
         return Predictor(fastest(encoder.to(runtime.device()), settings.precision), head)
