@@ -1,4 +1,4 @@
-"""Reading a corpus, beside the stock ways: a CSV file by pandas and by polars, HTML pages by Beautiful Soup.
+"""Reading a corpus, beside the stock ways: tables by pandas and by polars, HTML pages by Beautiful Soup.
 
     POLARS_MAX_THREADS=1 python benchmarks/reading.py [ROWS]
 
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -20,7 +21,9 @@ from bs4 import BeautifulSoup
 
 from outdomain.corpora.pages import paragraphs
 from outdomain.home import bundle
-from outdomain.tables.reader import read_table
+from outdomain.tables.grid import Scan
+from outdomain.tables.limits import Allowance
+from outdomain.tables.reader import batches, collect, read_table
 from outdomain.tables.text import read_text
 
 EXAMPLE = pl.read_csv(bundle() / "resources" / "example" / "tickets.csv")
@@ -66,6 +69,33 @@ def table(folder: Path, rows: int) -> None:
     compare(title, ours, {"pandas": with_pandas, "polars": with_polars})
 
 
+def nested(folder: Path, rows: int) -> None:
+    """A labelling tool's export, and the smallest nested records, which leave polars the least to do."""
+    sample = EXAMPLE.sample(rows, with_replacement=True, seed=0).with_row_index("id")
+    result = pl.struct(from_name=pl.lit("queue"), value=pl.struct(choices=pl.list("label")))
+    annotation = pl.struct("id", result=pl.list(result), was_cancelled=False, lead_time=4.25)
+    chosen = pl.col("annotations").list[0].struct["result"].list[0].struct["value"].struct["choices"].list[0]
+    shapes = {
+        "annotations.0.result.0.value.choices": (chosen, {"annotations": pl.list(annotation)}),
+        "meta.label": (pl.col("meta").struct["label"], {"meta": pl.struct("label")}),
+    }
+    formats = {"jsonl": "ndjson", "json": "json", "parquet": "parquet"}
+    for (label, (reach, columns)), (suffix, kind) in product(shapes.items(), formats.items()):
+        path, names = folder / f"nested.{suffix}", ["data.text", label]
+        getattr(sample.select("id", data=pl.struct("text"), **columns), f"write_{kind}")(path)
+
+        def ours(path: Path = path, names: list[str] = names) -> object:
+            scan = Scan(path.name, expect=names, only=names)
+            table = collect(batches(path, scan), scan, Allowance())
+            return [table.column(name) for name in names]
+
+        def with_polars(path: Path = path, kind: str = kind, reach: pl.Expr = reach) -> object:
+            frame = getattr(pl, f"read_{kind}")(path).select(pl.col("data").struct["text"], reach)
+            return [column.to_list() for column in frame]
+
+        compare(f"{suffix}, {rows:,} records, {label}", ours, {"polars": with_polars})
+
+
 def pages(folder: Path, count: int) -> None:
     draw, paths = random.Random(0), [folder / f"{number}.html" for number in range(count)]
     texts = [text for text in EXAMPLE["text"] if len(text.split()) > 8]
@@ -96,5 +126,6 @@ def pages(folder: Path, count: int) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        table(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 300_000)
+        for benchmark in (table, nested):
+            benchmark(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 300_000)
         pages(Path(scratch), 300)

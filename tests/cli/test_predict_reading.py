@@ -20,10 +20,10 @@ def lines(template, rows, header=None):
     return "\n".join([*filter(None, [header]), *cells]) + "\n"
 
 
-def train(here, content, learner=None, **settings):
-    (here / "train.csv").write_bytes(content.encode(settings.get("encoding", "utf-8")))
+def train(here, content, learner=None, name="train.csv", **settings):
+    (here / name).write_bytes(content.encode(settings.get("encoding", "utf-8")))
     (here / "model").mkdir()
-    documents, read = read_corpus(Corpus(data=here / "train.csv", **settings))
+    documents, read = read_corpus(Corpus(data=here / name, **settings))
     train_models(learner or Tfidf(), make_training(documents[:45], documents[45:]), {0: here / "model"}, read)
 
 
@@ -97,3 +97,24 @@ def test_no_output_replaces_what_a_model_needs(outdomain, here, monkeypatch):
     for option in ("--tuned", "--encoder", "--language-model", "--spacy"):
         assert "is inside" in outdomain("score", "train.csv", option, "model", "-o", "model/a.parquet").error
     assert vectors.read_text() == "wet\t1\t0\nfuse\t0\t1\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "columns"),
+    [
+        ("new.jsonl", '{{"post": {{"title": "{text}", "body": "see above"}}}}', "'post.title', 'post.body'"),
+        ("new.csv", "body,title\nsee above,{text}", "'title', 'body'"),
+        ("new.txt", "{text}", "'text'"),
+        ("new.jsonl", '{{"post": {{"subject": "{text}", "body": "see above"}}}}', None),
+    ],
+)
+def test_a_model_remembers_its_several_columns(here, outdomain, name, content, columns):
+    records = lines('{{"post": {{"title": "{text}", "body": "see above"}}, "label": "{label}"}}', ROWS)
+    train(here, records, name="train.jsonl", text=["post.title", "post.body"])
+    header, _, template = content.rpartition("\n")
+    (here / name).write_text(lines(template, NEW, header))
+    ran = outdomain("predict", "model", name, "-o", "out.parquet")
+    if columns:
+        assert pl.read_parquet("out.parquet")["predicted"].to_list() == LABELS and columns in ran.out
+    else:
+        assert "no column 'post.title'" in ran.error and "'post.subject'" in ran.error

@@ -31,7 +31,7 @@ def test_a_legacy_encoding_is_read_once_it_is_named(read, encoding, end):
 
 
 def test_the_message_shows_how_the_word_would_read(read):
-    with pytest.raises(OutdomainError, match="cp1252 if it says 'g³oœna', cp1250 if it says 'głośna'"):
+    with pytest.raises(OutdomainError, match="cp1252 if it says 'g³oœna', or cp1250 if it says 'głośna'"):
         read("text,label\npompa głośna,bad\n".encode("cp1250"))
 
 

@@ -3,6 +3,7 @@
 import gzip
 import subprocess
 import sys
+import zipfile
 
 import openpyxl
 import pytest
@@ -61,3 +62,35 @@ def test_a_file_of_3_gb_is_refused_within_2_gb(tmp_path, name, start, piece, mes
     assert done.returncode == 1
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("name", ["data.json", "data.jsonl"])
+@pytest.mark.parametrize("position", [0, 5, 9])
+def test_the_deepest_json_is_read_and_a_deeper_one_is_not(read, name, position):
+    def content(depth):
+        nested = ["0"] * 10
+        nested[position] = "[" * (depth - 1) + "]" * (depth - 1)
+        return "\n".join(f'{{"text": "a", "label": "b", "more": {more}}}' for more in nested)
+
+    assert len(read(content(limits.DEPTH), name)[0]) == 10
+    for depth in (limits.DEPTH + 1, 500_000):
+        with pytest.raises(OutdomainError, match="the limit is 200 levels"):
+            read(content(depth), name)
+
+
+@pytest.mark.parametrize(
+    ("members", "compression", "message"),
+    [
+        ({"a.csv": "x" * 2000}, zipfile.ZIP_DEFLATED, "unpacks to over the limit"),
+        ({"a.csv": "x"}, zipfile.ZIP_BZIP2, "unusual compression"),
+        ({"a.csv": "x", "b/c.csv": "x"}, zipfile.ZIP_STORED, "holds 2 files, 'a.csv', 'b/c.csv'"),
+        ({"a.zip": "x"}, zipfile.ZIP_STORED, "holds no table"),
+    ],
+)
+def test_a_zip_is_judged_before_it_is_unpacked(tmp_path, monkeypatch, members, compression, message):
+    monkeypatch.setattr(limits, "BYTES", 1999)
+    with zipfile.ZipFile(path := tmp_path / "data.zip", "w", compression) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    with pytest.raises(OutdomainError, match=message):
+        read_corpus(Corpus(data=path))

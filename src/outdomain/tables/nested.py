@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from outdomain.tables.grid import LINE, Scan
@@ -19,7 +21,7 @@ Values = list[Any] | pl.Series  # one for each record: as parsed from JSON, or a
 
 _SURROGATE = re.compile("[\ud800-\udfff]")  # half of an emoji, where a text was cut short
 _POSITION = re.compile(r"-?\d{1,9}")
-_EXPLORED, _MOST_PATHS, _MOST_STEPS = 300, 200, 12
+_EXPLORED, _MOST_PATHS, _MOST_STEPS = 100, 200, 12
 
 
 def _cell(value: Any) -> str:
@@ -50,16 +52,20 @@ def _cells(values: Values) -> pl.Series:
         ):
             return values.cast(pl.String).fill_null("")
         values = values.to_list()
-    elif set(map(type, values)) == {str}:
+    elif (kinds := set(map(type, values))) == {list} and set(map(len, values)) == {1}:
+        return _cells(list(chain.from_iterable(values)))
+    elif kinds <= {str, int}:
         with suppress(UnicodeError):
-            return pl.Series(values, dtype=pl.String)
+            return pl.Series(list(map(str, values)) if int in kinds else values, dtype=pl.String)
     return pl.Series(list(map(_cell, values)), dtype=pl.String)
 
 
 def _fields(values: Values) -> list[str]:
     if isinstance(values, pl.Series):
         return values.struct.fields if values.dtype == pl.Struct else []
-    return list(dict.fromkeys(chain.from_iterable(filter(dict.__instancecheck__, values))))
+    records = values if set(map(type, values)) == {dict} else [v for v in values if isinstance(v, dict)]
+    alike = records and len(set().union(*records)) == len(records[0])
+    return list(records[0] if alike else dict.fromkeys(chain.from_iterable(records)))
 
 
 def _field(values: Values, name: str) -> Values:
@@ -76,8 +82,10 @@ def _elements(values: Values, position: int) -> tuple[Values, int]:
         if values.dtype != pl.List:
             return [], 0
         return values.list.get(position, null_on_oob=True), values.list.len().max() or 0  # type: ignore[return-value]
-    sizes = [len(value) if type(value) is list else 0 for value in values]
     least = position + 1 if position >= 0 else -position
+    if set(map(type, values)) == {list} and min(lengths := set(map(len, values))) >= least:
+        return list(map(itemgetter(position), values)), max(lengths)
+    sizes = [len(value) if type(value) is list else 0 for value in values]
     return [v[position] if n >= least else None for v, n in zip(values, sizes, strict=True)], max(sizes)
 
 
@@ -111,6 +119,7 @@ def _paths(value: Any, path: str) -> Iterator[str]:
     if isinstance(value, dict):
         if value and all(isinstance(part, int | float | Decimal) for part in value.values()):
             yield path  # a score for each class
+            value = value if len(value) < 20 else {}
         for name, part in value.items():
             yield from _paths(part, f"{path}.{name}")
     elif isinstance(value, list) and value and isinstance(value[0], dict | list):
@@ -124,12 +133,12 @@ def frame_of(records: Values, first: int, scan: Scan) -> pl.DataFrame:
     names = _fields(records) or ["text"]
     scan.check_width(len(names))
     if scan.flatten or first == 1:
-        sample = records[:: math.ceil(len(records) / _EXPLORED)]
+        sample = records[:: math.ceil(len(records) / _EXPLORED)] if scan.flatten else records[:5]
         found = (path for record in sample for name, part in record.items() for path in _paths(part, name))
         scan.paths = list(dict.fromkeys(chain(scan.paths, found)))[:_MOST_PATHS]
     needed = {found for name in scan.only for found in match_column(name, names)} if scan.only else set(names)
     if scan.flatten:  # a field that holds records is read through its paths
-        needed -= {path.partition(".")[0] for path in scan.paths} - set(scan.paths)
+        needed -= {path.partition(".")[0] for path in scan.paths} - {*scan.paths, *scan.expect}
     columns = {name: _field(records, name) if name in needed else None for name in names}
     for path in dict.fromkeys([*scan.expect, *(scan.paths if scan.flatten else ())]):
         passed: list[str] = []
@@ -141,6 +150,6 @@ def frame_of(records: Values, first: int, scan: Scan) -> pl.DataFrame:
                 scan.findings.note(
                     f"In {scan.name}, '{above[1:]}' has several elements, and '{path}' reads one of them."
                 )
-    empty = pl.repeat("", len(records), eager=True)
+    empty = pl.Series([""]).new_from_index(0, len(records))
     frame = {_cell(name): empty if values is None else _cells(values) for name, values in columns.items()}
-    return pl.DataFrame(frame | {LINE: pl.int_range(first, first + len(records), eager=True)})
+    return pl.DataFrame(frame | {LINE: np.arange(first, first + len(records))})

@@ -57,10 +57,11 @@ def _format(path: Path, scan: Scan) -> _Format:
     if are_tagged(lines):
         return read_tagged
     tabbed = sum("\t" in line for line in lines) > 0.7 * len(lines)
-    headed = any(all(fold(name) in fold(line) for name in scan.expect) for line in lines[:1])
-    if labels_beside(path) and not (labelled and headed):
+    headed = labelled and any(all(fold(name) in fold(line) for name in scan.expect) for line in lines)
+    if labels_beside(path) and not headed:
         return read_paired if labelled else read_lines
-    return read_delimited if tabbed or labelled else read_lines
+    # Texts to be labelled may come as plain lines, however many columns their model had.
+    return read_delimited if tabbed or headed or (labelled and not scan.every_line) else read_lines
 
 
 def batches(path: Path, scan: Scan, reader: _Format | None = None) -> Iterator[pl.DataFrame]:

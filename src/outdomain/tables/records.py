@@ -1,5 +1,6 @@
 """JSON, JSON Lines, parquet and Arrow: formats whose records name their own fields."""
 
+import gc
 import io
 import json
 import re
@@ -22,7 +23,7 @@ from outdomain.tables.packed import inner_suffix, open_bytes
 from outdomain.tables.text import BLOCK, decoded
 
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
-_HELD = 2**17  # characters of records at a time: more would keep the garbage collector busy
+_HELD = 2**17  # characters of records that make a frame
 _DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)  # Decimal keeps 1.10 apart from 1.1
 
 
@@ -50,13 +51,21 @@ def _at_once(text: str, gap: str) -> list[Any]:
     return []
 
 
-def _values(pieces: Iterator[str], scan: Scan, by_line: bool) -> Iterator[tuple[list[Any], int]]:
+def _line_at(offset: int, pieces: Iterator[str]) -> int:
+    line = 1
+    while offset > 0 and (piece := next(pieces, None)) is not None:
+        line, offset = line + piece.count("\n", 0, offset), offset - len(piece)
+    return line
+
+
+def _values(path: Path, scan: Scan, by_line: bool) -> Iterator[tuple[list[Any], int]]:
     """A file's values, some at a time with their size, whether they are in one array or in a sequence.
 
     One value is parsed alone, which shows how the next begins. All up to the last such beginning are then
     tried at once, which is several times quicker.
     """
-    buffer, lines, ended, alone_until = next(pieces), 1, False, 0
+    pieces = decoded(path, scan.reading.encoding)
+    buffer, passed, ended, alone_until = next(pieces), 0, False, 0
     opening = re.match(r"\s*\[(?=\s*\{)" if by_line else r"\s*\[", buffer)
     at, in_array = opening.end() if opening else 0, bool(opening)
     while True:
@@ -83,8 +92,9 @@ def _values(pieces: Iterator[str], scan: Scan, by_line: bool) -> Iterator[tuple[
                 return
             if ended or (error.pos < len(buffer) - 20 and not error.msg.startswith("Unterminated")):
                 cause = "it ends too early" if error.pos == len(buffer) else error.msg.lower()
+                line = _line_at(passed + error.pos, decoded(path, scan.reading.encoding))
                 raise OutdomainError(
-                    f"{scan.name}, line {lines + error.lineno - 1} is not valid JSON "
+                    f"{scan.name}, line {line} is not valid JSON "
                     f"({cause.removesuffix(' at')}). Correct or remove that line."
                 ) from error
         except RecursionError as error:
@@ -98,7 +108,7 @@ def _values(pieces: Iterator[str], scan: Scan, by_line: bool) -> Iterator[tuple[
             )
         # A long value is parsed again from its start, so what is held doubles each time.
         more = list(islice(pieces, 1 + (len(buffer) - at) // BLOCK))
-        lines, ended = lines + buffer.count("\n", 0, at), not more
+        passed, ended = passed + at, not more
         buffer, at, alone_until = "".join([buffer[at:], *more]), 0, 0
 
 
@@ -136,21 +146,37 @@ def _frame(records: list[Any], first: int, scan: Scan) -> pl.DataFrame:
     return frame_of(records, first, scan)
 
 
-def read_json(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
-    scan.unit = "record"
+def _frames(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
     by_line = inner_suffix(path) != ".json"
     records: list[Any] = []
     first, size = 1, 0
-    for values, length in _values(decoded(path, scan.reading.encoding), scan, by_line):
-        if size > _HELD and records:
-            yield _frame(records, first, scan)
-            records, first, size = [], first + len(records), 0
+    for values, length in _values(path, scan, by_line):
         records += values
-        size += length
+        values.clear()
+        if (size := size + length) > _HELD and (first > 1 or len(records) > 1):
+            frame = _frame(records, first, scan)
+            records, first, size = [], first + frame.height, 0
+            yield frame
     if first == 1 and len(records) == 1 and not by_line:
         records = _unwrap(records[0], scan)
     if records:
         yield _frame(records, first, scan)
+
+
+def read_json(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
+    """Parsed JSON has no cycles, and to search it for them would take a third of the time."""
+    scan.unit, frames = "record", _frames(path, scan)
+    while True:
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            frame = next(frames, None)
+        finally:
+            if collecting:
+                gc.enable()
+        if frame is None:
+            return
+        yield frame
 
 
 def read_columnar(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:

@@ -4,6 +4,8 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
@@ -35,8 +37,9 @@ def _refusal(path: Path, line: int, encoding: str, data: bytes = b"", at: int = 
         word = (
             re.split(rb"[^\w]", data[max(at - 20, 0) : at])[-1] + re.split(rb'[\s,;"]', data[at : at + 20])[0]
         )
-        names = ("cp1252", "cp1250", "cp1251")
-        examples = ", ".join(f"{name} if it says {word.decode(name, 'replace')!r}" for name in names)
+        # The same word in each is no help in choosing, so the commonest stands for them all.
+        readings = {word.decode(name, "replace"): name for name in ("cp1251", "cp1250", "cp1252")}
+        examples = ", or ".join(f"{name} if it says {text!r}" for text, name in reversed(readings.items()))
     fix = (
         "Other lines are, so no `encoding` fits the whole file. Correct this one."
         if stray
@@ -47,17 +50,11 @@ def _refusal(path: Path, line: int, encoding: str, data: bytes = b"", at: int = 
     return error
 
 
-def _line_ends(text: str) -> int:
-    return text.count("\n") or text.count("\r")
-
-
 def _decode(path: Path, encoding: str, errors: str = "strict") -> Iterator[str]:
     """The library follows a byte-order mark where there is one."""
     decoder = IncrementalDecoder(Encoding(encoding, codecs.lookup(encoding)), errors)
-    line, block = 1, b"start"
     with open_bytes(path) as file:
-        while block:
-            block = file.read(BLOCK)
+        for done, block in enumerate(chain(iter(partial(file.read, BLOCK), b""), [b""])):
             try:
                 text = decoder.decode(block, final=not block)
             except UnicodeError as error:
@@ -66,12 +63,11 @@ def _decode(path: Path, encoding: str, errors: str = "strict") -> Iterator[str]:
                     getattr(error, "object", b""),
                     getattr(error, "start", 0),
                 )
-                raise _refusal(
-                    path, line + _line_ends(data[:at].decode(name, "replace")), name, data, at
-                ) from error
-            if line == 1 and text.count("\0", 0, 200) > max(3, len(text[:200]) / 3):
+                above = chain(islice(_decode(path, encoding), done), [data[:at].decode(name, "replace")])
+                line = 1 + sum(text.count("\n") or text.count("\r") for text in above)
+                raise _refusal(path, line, name, data, at) from error
+            if not done and text.count("\0", 0, 200) > max(3, len(text[:200]) / 3):
                 raise _refusal(path, 1, decoder.encoding.name)
-            line += _line_ends(text)
             yield text
 
 
@@ -112,6 +108,7 @@ def tidy(texts: pl.Expr) -> pl.Expr:
     return mended.fill_null(texts).fill_null("").str.strip_chars()
 
 
+@lru_cache(maxsize=1024)
 def fold(name: str) -> str:
     """What two spellings of one name share: all but case, spacing and the width of letters."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
