@@ -5,6 +5,7 @@ once any job has needed them, and the heavy ones when a second job is sure to. I
 computes: no thread pool exists in it, which makes it safe to fork.
 """
 
+import gc
 import json
 import os
 import select
@@ -76,6 +77,7 @@ def serve(listener: socket.socket) -> None:
                 heavy = folder.glob("[!.]*.heavy") if job["is_neural"] else [listing.with_suffix(".heavy")]
                 for due in [*folder.glob("[!.]*.light"), *heavy]:
                     _preload(due)
+                gc.freeze()  # or a job's collector would walk through every preloaded library
                 if not os.fork():
                     listener.close()
                     _child(job, client, streams, listing)
