@@ -191,3 +191,11 @@ def test_each_common_confusion_has_examples(tmp_path):
     board = board_of(builder.model("t", "m", confused))
     errors = next(diagnostics.examples(board, board.ranked[0], 10)).rows
     assert errors["Label"].to_list() == [label for label in classes[:6:-1] for _ in range(2)]
+
+
+def test_folds_that_lack_a_class_are_not_said_to_be_averaged(tmp_path):
+    docs = documents(sentences(300), "ab" * 50 + "bc" * 50 + "ca" * 50, sorted("xyz" * 100))
+    builder = Builder(tmp_path).task("t", docs, Split(folds=3), metric="macro_f1")
+    assert "with its 3 folds scored as one, as a mean over 2 seeds." in said(
+        builder.model("t", "m", skilled(0.9), (0, 1))
+    )

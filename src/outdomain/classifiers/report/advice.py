@@ -70,7 +70,8 @@ def judged_by(board: Leaderboard) -> Iterator[str]:
         yield f"No test row is {goal.positive!r}, so models are ranked by {name}."
     elif goal.chosen and not board.transfer:
         shares = {label: size / len(labels) for label, size in class_sizes(labels).items()}
-        why = f"the classes have from {min(shares.values()):.1%} to {max(shares.values()):.1%} of the rows"
+        ends = dict.fromkeys(f"{end(shares.values()):.1%}" for end in (min, max))
+        why = f"each class has {' to '.join(ends)} of the rows"
         if METRICS[board.metric].of_positive:
             why = f"it has {shares[str(goal.positive)]:.1%} of the rows"
         yield f"The metric is {name}, chosen from the class balance: {why}. `metric` sets another."

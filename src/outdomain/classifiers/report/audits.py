@@ -14,7 +14,7 @@ from outdomain.classifiers.report.splits import kind_name, split_name
 from outdomain.corpora.audit_findings import Audit
 from outdomain.corpora.label_sets import as_text
 from outdomain.report.labels import clipped, shortened
-from outdomain.report.parts import Block, Figure, Note, Section, Table, percent, table_of
+from outdomain.report.parts import COUNT, Block, Figure, Note, Section, Table, percent, table_of
 from outdomain.stats.metrics import METRICS, Metric
 from outdomain.wording import series
 
@@ -114,7 +114,8 @@ def _tables(audits: dict[TaskResults, Audit]) -> Iterator[Table]:
         table_of(distances),
         "Divergence is Jensen-Shannon's between word frequencies, from 0 to 1. Small samples differ by "
         "chance, so each figure stands beside that of the same rows dealt at random. Lengths are medians.",
-        {"Divergence": ".3f", "Divergence if shuffled": ".3f"},
+        {"Divergence": ".3f", "Divergence if shuffled": ".3f"}
+        | dict.fromkeys(("Words a text, train", "Words a text, test"), COUNT),
         digits=1,
     )
 

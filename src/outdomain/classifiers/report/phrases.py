@@ -4,7 +4,7 @@ from math import ceil, floor
 
 from outdomain.classifiers.evaluation.cheap import Bounded
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
-from outdomain.stats.intervals import Estimate
+from outdomain.stats.intervals import Estimate, is_pooled
 from outdomain.stats.metrics import METRICS, Metric
 from outdomain.wording import counted, series
 
@@ -56,5 +56,7 @@ def mean_of(board: Leaderboard, entry: Entry) -> str:
     """What a model's figure is a mean over, if it is one."""
     folds, seeds = (len({getattr(run, name) for run in entry.scored}) for name in ("fold", "seed"))
     counts = {"fold" if board.trained.settings.folds else "draw": folds, "seed": seeds}
-    over = series(counted(count, noun) for noun, count in counts.items() if count > 1)
-    return over and f", as a mean over {over}"
+    over, together = [counted(count, noun) for noun, count in counts.items() if count > 1], ""
+    if folds > 1 and is_pooled(entry.scored, board.metric):
+        together = f", with its {over.pop(0)} scored as one"
+    return together + f", as a mean over {series(over)}" * bool(over)
