@@ -34,21 +34,18 @@ def _escaped(text: str) -> str:
 
 def _breakable(text: str, room: float) -> str:
     """A word that is wider than `room` may break anywhere."""
-    pieces = [
-        piece for word in layout.words(text) for piece in (word if layout.width(word) > room else [word])
-    ]
-    return "".join(
-        _escaped(piece) + r"\allowbreak{}" * (piece[-1:] not in " ") for piece in pieces
-    ).removesuffix(r"\allowbreak{}")
+    pieces: list[str] = []
+    for word in layout.words(text):
+        pieces += word if layout.width(word) > room else [word]
+    return r"\allowbreak{}".join(map(_escaped, filter(None, pieces))).replace(r" \allowbreak{}", " ")
 
 
 def _cell(text: str, column: layout.Column, anchor: str) -> str:
     if layout.width(text) <= column.width:
         return _escaped(text)
     ragged = r"\raggedleft" if column.numeric else r"\raggedright"
-    return (
-        rf"\parbox[{anchor}]{{{column.width:.2f}em}}{{{ragged}\strut {_breakable(text, column.width)}\strut}}"
-    )
+    box = rf"\parbox[{anchor}]{{{column.width:.2f}em}}"
+    return rf"{box}{{{ragged}\strut {_breakable(text, column.width)}\strut}}"
 
 
 def _lines(row: Sequence[str], columns: list[layout.Column]) -> int:
@@ -92,19 +89,14 @@ def table(table: Table, cells: list[list[str]]) -> str:
     """A float cannot break across pages, so a long table is set in the text."""
     headings, *cells = [[*map(one_line, row)] for row in [table.rows.columns, *cells]]
     parts = layout.fitted(headings, cells, table.numeric, _ROOM, _GAP)
-    lengths, tabulars = zip(
-        *(each for part in parts for each in _tabulars(headings, cells, part)), strict=True
-    )
-    caption = "".join(
-        rf"\texttt{{{_breakable(piece, _CAPTION_WORD)}}}"
-        if kind == "code"
-        else _breakable(piece, _CAPTION_WORD)
-        for kind, piece in spans(one_line(f"{table.title}. {table.caption}"))
-    )
+    pages = [page for part in parts for page in _tabulars(headings, cells, part)]
+    caption = ""
+    for kind, piece in spans(one_line(f"{table.title}. {table.caption}")):
+        shown = _breakable(piece, _CAPTION_WORD)
+        caption += rf"\texttt{{{shown}}}" if kind == "code" else shown
     style = rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{_GAP / 2}em}}"
-    body = [style, "\n\\par\\medskip\n".join(tabulars) + r"\par"]
-
-    if sum(lengths) <= _PAGE_LINES:
+    body = [style, "\n\\par\\medskip\n".join(tabular for _, tabular in pages) + r"\par"]
+    if sum(length for length, _ in pages) <= _PAGE_LINES:
         ends, lines = (r"\begin{table}\sloppy", r"\end{table}"), [*body, rf"\caption{{{caption}}}"]
     else:
         ends, lines = (r"\par\begingroup\sloppy", r"\endgroup"), [rf"\noindent {caption}\par\medskip", *body]

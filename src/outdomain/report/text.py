@@ -69,10 +69,9 @@ def _joined(paragraphs: Iterable[str]) -> str:
 def _verdicts(sections: Sequence[Section], terms: Terms) -> Iterator[str]:
     for section in sections:
         if section.verdicts:
-            more = section.further_warnings
-            title = printable(section.title) + f" ({counted(more, 'more warning')} in the report)" * bool(
-                more
-            )
+            title = printable(section.title)
+            if more := section.further_warnings:
+                title += f" ({counted(more, 'more warning')} in the report)"
             yield "\n".join([title, *_notes(section.verdicts)])
     yield _meanings(terms.new_in(note.text for section in sections for note in section.verdicts))
 

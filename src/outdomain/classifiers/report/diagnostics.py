@@ -102,9 +102,8 @@ def _typical(errors: pl.DataFrame, most: int) -> pl.DataFrame:
     """The surest errors of the commonest confusions, dealt out in turn so that each has about two."""
     pair = ["label", "predicted"]
     errors = errors.with_columns(rows=pl.len().over(pair), turn=pl.int_range(pl.len()).over(pair))
-    errors = errors.sort(-pl.col("rows").cast(pl.Int64), *pair, "turn").with_columns(
-        rank=pl.struct(pair).rle_id()
-    )
+    errors = errors.sort(["rows", *pair, "turn"], descending=[True, False, False, False])
+    errors = errors.with_columns(rank=pl.struct(pair).rle_id())
     is_rare = pl.col("rank") >= max((most + 1) // 2, min(most, _LEAST_CONFUSIONS))
     return errors.sort(is_rare, "turn", "rank").head(most).sort("rank", "turn")
 
