@@ -84,7 +84,7 @@ def test_a_folder_of_unlabelled_texts_is_no_class(init, folder):
             exports.write(folder / part / label / f"{number}_7.txt", text)
     ran = init(folder)
     assert sorted(ran.rows) == sorted(ROWS)
-    assert "Skipped 9 (unlabelled)" in ran.err
+    assert "Skipped 9 (unlabelled)" in ran.err and "Check:" not in ran.err
 
 
 @pytest.mark.parametrize(
@@ -99,6 +99,36 @@ def test_rejected_answers_are_left_out_unless_the_config_keeps_them(init, folder
     assert init(path).task.where == {"answer": ("accept",)}
     assert read_corpus(Corpus(data=path))[0].select("text", "label").rows() == ROWS
     assert read_corpus(Corpus(data=path, where={}))[1].labels["wrong"] == 30
+
+
+def test_a_slip_among_the_answers_lets_no_rejected_row_in(read):
+    rows = "text,label,answer\n" + "a,x,accept\nb,y,reject\n" * 10 + "c,x,Accept.\nd,y,acept\n"
+    assert read(rows)[1].labels == {"x": 11}
+
+
+@pytest.mark.parametrize(
+    ("names", "given", "parts"),
+    [
+        ("train_0 train_1 test", ".", {"train": "train_0 train_1", "test": "test"}),
+        ("a_train a_eval a_test notes", ".", {"train": "a_train", "dev": "a_eval", "test": "a_test"}),
+        ("train dev", ".", {"train": "train", "test": "dev"}),
+        ("train_1 test_1 train_2 test_2", "train_2.csv", {"train": "train_2", "test": "test_2"}),
+        ("train_1 test_1 train_2 test_2", ".", None),
+        ("en/train en/test de/train de/test", ".", None),
+    ],
+)
+def test_parts_are_found_by_name_and_folds_are_not_joined(init, folder, names, given, parts):
+    for number, name in enumerate(names.split()):
+        exports.write(folder / f"{name}.csv", "")
+        write_csv(folder / f"{name}.csv", ROWS[20 * number :][:20])
+    ran = init(folder / given)
+    if parts:
+        found = {
+            part: paths if isinstance(paths, tuple) else [paths] for part, paths in ran.task.parts.items()
+        }
+        assert {part: " ".join(path.stem for path in paths) for part, paths in found.items()} == parts
+    else:
+        assert "may be parts, but were pooled" in ran.err
 
 
 def test_where_one_label_was_offered_the_answer_is_the_class(init, folder):
@@ -140,6 +170,16 @@ def test_nested_groups_and_dates_are_proposed(init, outdomain, folder):
     task, label = init(path).task, "annotations.0.result.0.value.choices"
     assert (task.text, task.label, task.group, task.time) == ("data.text", label, "data.site", "data.opened")
     assert json.loads(outdomain("inspect", str(path), "--json").out)["columns"]["label"] == label
+
+
+def test_answers_to_two_questions_are_not_mixed(init, folder):
+    tasks = [exports.label_studio_task(number, text, [label]) for number, (text, label) in enumerate(ROWS)]
+    for number, task in enumerate(tasks[5:]):
+        other = {"from_name": "urgency", "value": {"choices": [f"level {number % 7}"]}}
+        task["annotations"][0]["result"].insert(number % 2, other)
+    ran = init(exports.write(folder / "a.json", json.dumps(tasks)))
+    assert ran.rows == ROWS
+    assert "could also be 'annotations.0.result.from_name=urgency.value.choices'" in ran.err
 
 
 def test_neither_a_file_name_nor_an_id_is_guessed_to_be_the_label(outdomain, here):

@@ -15,6 +15,7 @@ import checkpoints
 import polars as pl
 import pytest
 import yaml
+from cli.exports import label_studio_task
 from docs.pages import PAGES, blocks
 from stories import tiny
 from workflow.project import Project
@@ -72,6 +73,13 @@ def users_folder(tmp_path, monkeypatch, stand_ins):
     for name, table in {"tickets": tickets.head(150), "next-month": later, "more_tickets": later}.items():
         table.write_csv(f"{name}.csv")
         table.write_excel(f"{name}.xlsx")
+    tasks = [
+        label_studio_task(n, row["text"], [row["label"]])
+        for n, row in enumerate(tickets.head(150).rows(named=True))
+    ]
+    Path("export.json").write_text(
+        json.dumps([task | {"data": {"title": "Help", **task["data"]}} for task in tasks])
+    )
     stories.head(4).write_csv("stories.csv")
     stories.tail(4).with_columns(coherence=pl.Series([1, 3, 2, 5])).write_excel("rated.xlsx")
     shutil.copy(EXAMPLE / "chats.csv", tmp_path)

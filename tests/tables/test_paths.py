@@ -36,6 +36,7 @@ def nested(request, tmp_path):
 
 def test_paths(nested):
     expected = {"post.A.b": ["1", "2", ""], "votes.1.as": ["ok", "", ""], "votes.-1.as": ["ok", "ok", ""]}
+    expected["votes.as=bad.as"] = ["bad", "", ""]
     table = read_table(nested, expect=list(expected))
     assert {path: table.column(path) for path in expected} == expected
     assert "'votes' has several elements" in table.findings.notes[0]

@@ -44,7 +44,9 @@ def _usable(frame: pl.DataFrame, classes: list[str], findings: CorpusFindings) -
     frame = drop(frame, findings, pl.col("label").is_null(), "unlabelled")
     frame = drop(frame, findings, pl.any_horizontal(error), "spreadsheet error")
     frame = drop(frame, findings, totals_row(), "row of totals")
-    check = dict.fromkeys([*classes, *lost.unique(maintain_order=True)])
+    check = dict.fromkeys(
+        [*(name for name in classes if name not in findings.placeholders), *lost.unique(maintain_order=True)]
+    )
     kept = {*map(fold, frame["label"].unique()), *map(fold, SPREADSHEET_ERRORS)} if check else set()
     if gone := [label for label in check if fold(label) not in kept]:
         findings.flags.append(f"no text is left under {listed(gone)}, so no model can predict it.")

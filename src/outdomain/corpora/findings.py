@@ -14,6 +14,7 @@ class CorpusFindings(Findings):
     given_text: Columns = "text"  # the settings `text` and `trees`, which may be numbers
     given_trees: str | None = None
     where: Where = Field(default_factory=dict)  # what the rows were chosen by, in the config or not
+    placeholders: list[str] = Field(default_factory=list)  # labels that were taken to mean none
     unlabelled_test: bool = False  # the test part was left out, since its labels are hidden
     group_column: str | None = None  # the column that the groups came from, named in the config or not
     likely_groups: list[str] = Field(default_factory=list)  # unused columns that seem to name sources

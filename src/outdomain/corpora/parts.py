@@ -7,9 +7,12 @@ from outdomain.files import is_ours
 from outdomain.tables.names import OTHER_SUFFIXES, companions, is_about, is_hidden, is_table, suffix
 
 _PLAIN = {"train": "train", "test": "test"} | dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
-PART_NAMES = _PLAIN | {"training": "train"} | dict.fromkeys(("testing", "eval", "evaluation"), "test")
+PART_NAMES = _PLAIN | {"training": "train", "testing": "test", "eval": "eval", "evaluation": "eval"}
 _PART = re.compile(rf"(?<![a-z])(?:{'|'.join(PART_NAMES)})(?![a-z])")
-_SHARD = re.compile(r"[-_. ]*\d+(?:-of-\d+(?:-[0-9a-f]{8,})?)?")
+_SHARD = re.compile(r"[-_.]\d+-of-\d+(?:-[0-9a-f]{8,})?")
+_NUMBER = re.compile(r"(?<=\*)[-_. ]?\d+")
+
+Found = dict[str, list[Path]]  # the files of each part
 
 
 def natural(name: str) -> tuple[list[str | int], str]:
@@ -44,19 +47,21 @@ def _data_entries(folder: Path) -> list[Path]:
     return [path for path in held if path not in beside and is_data(path)]
 
 
-def _by_pattern(entries: list[Path]) -> list[dict[str, list[Path]]]:
-    """Each set of files whose names differ only in the part and the shard, and that has parts to compare."""
-    sets: dict[str, dict[str, list[Path]]] = {}
+def _by_pattern(entries: list[Path], numbered: bool = False) -> list[Found]:
+    """Each set of parts whose names differ only in the part and the shard, or any number if `numbered`."""
+    sets: dict[str, Found] = {}
     for entry in entries:
         if found := part_of(entry.name):
-            sets.setdefault(found[1], {}).setdefault(found[0], []).append(entry)
+            pattern = _NUMBER.sub("", found[1]) if numbered else found[1]
+            sets.setdefault(pattern, {}).setdefault(found[0], []).append(entry)
     return [parts for parts in sets.values() if "train" in parts and len(parts) > 1]
 
 
-def _in_order(parts: dict[str, list[Path]]) -> dict[str, Path | list[Path]]:
+def _in_order(parts: Found) -> dict[str, Path | list[Path]]:
     """Without a test part, the development part is the one to test on."""
-    named = parts if "test" in parts else {"train": parts["train"], "test": parts["dev"]}
-    return {p: named[p] if len(named[p]) > 1 else named[p][0] for p in ("train", "dev", "test") if p in named}
+    *tuning, test = (parts[name] for name in ("dev", "eval", "test") if name in parts)
+    named = {"train": parts["train"], **({"dev": tuning[0]} if tuning else {}), "test": test}
+    return {name: paths if len(paths) > 1 else paths[0] for name, paths in named.items()}
 
 
 def parts_beside(file: Path) -> dict[str, Path | list[Path]] | None:
@@ -79,7 +84,8 @@ def parts_in(folder: Path, depth: int = 0) -> dict[str, Path | list[Path]] | Non
         return _in_order(parts)
     if len(entries) == 1 and entries[0].is_dir() and depth < 2:
         return parts_in(entries[0], depth + 1)
-    if len(sets := _by_pattern(entries)) != 1:
+    # Where train_1 and train_2 each have their own test file, they are folds, which share their rows.
+    if len(_by_pattern(entries)) > 1 or len(sets := _by_pattern(entries, numbered=True)) != 1:
         return None
     used = [path for paths in sets[0].values() for path in paths]
     # `training.txt` and `testing.txt` beside `billing.txt` are classes.

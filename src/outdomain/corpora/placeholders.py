@@ -7,7 +7,7 @@ from outdomain.corpora.rows import drop
 from outdomain.tables.findings import listed
 from outdomain.tables.text import fold
 
-_WORDS = ("unsup", "unlabelled", "unlabeled", "no label", "no_label", "nolabel")
+_WORDS = ("unsup", "unlabelled", "unlabeled")
 _NUMBERS = ("-1", "-1.0", "-100")
 
 
@@ -30,10 +30,11 @@ def without_placeholders(frame: pl.DataFrame, findings: CorpusFindings) -> pl.Da
     """Published data often hides its test labels. Its development part is then the one to test on."""
     is_test = pl.col("part").eq_missing("test")
     hidden = frame.filter(is_test)["label"].str.strip_chars().fill_null("")
-    if found := sorted(_placeholders(frame)):
+    findings.placeholders = found = sorted(_placeholders(frame))
+    if found:
         findings.note(f"Rows labelled {listed(found)} were taken as unlabelled.")
         frame = drop(frame, findings, pl.col("label").is_in(found).fill_null(False), "unlabelled")
-    if hidden.is_empty() or not hidden.is_in(["", "?", *found]).all():
+    if hidden.is_empty() or not hidden.is_in(["", "?", *_NUMBERS, *found]).all():
         return frame
     frame = drop(frame, findings, is_test, "unlabelled")
     findings.unlabelled_test = True

@@ -12,6 +12,7 @@ from outdomain.corpora.labels import MOST_CLASSES
 from outdomain.corpora.profiles import Profile
 from outdomain.corpora.provenance import likely_groups, likely_times
 from outdomain.corpora.settings import GROUP
+from outdomain.errors import OutdomainError
 from outdomain.files import shown
 from outdomain.tables.grid import Scan
 from outdomain.tables.header import TEXT_NAMES, TITLE_NAMES, unnamed
@@ -63,7 +64,9 @@ def _sample(path: Path, reading: Reading, text: Columns | None, label: Columns |
             if (size := size + frame.estimated_size()) > _SAMPLE:
                 return
 
-    return collect(frames(), scan, Allowance())
+    if not len(table := collect(frames(), scan, Allowance())):
+        raise OutdomainError(f"{scan.name} has no rows under its header. Export it again.")
+    return table
 
 
 def _best(role: str, names: Sequence[str], fits: list[tuple[Profile, bool, float]]) -> list[Profile]:
@@ -152,6 +155,9 @@ def propose(
         for cells in table.frame
         if cells.name not in given and not _OFFERED.match(cells.name)
     ]
+    # Where a list's elements are told apart by name, its first one is now this and now that.
+    mixed = tuple(re.sub(r"\.\w+=.*", ".0.", path) for path in table.scan.paths if "=" in path)
+    free = [column for column in free if not column.name.startswith(mixed)]
     is_export = any(re.match(r"annotations\.0\.|lead_time\Z", name) for name in table.columns)
     own = [column for column in free if not (is_export and _OF_THE_TOOL.match(column.name))]
 
@@ -178,9 +184,7 @@ def propose(
         each(_setting(likely[:1], table.columns)) for likely in (groups, likely_times(frame(spare)))
     )
     sure = bool(label or (labels and labels[0].own_name in ("label", "labels")))
-    rivals = [
-        c for c in classes if c in spare and not sure and (c.likeness(LABEL_NAMES) or not label_by_name)
-    ]
+    rivals = [c for c in classes if not sure and (c.likeness(LABEL_NAMES) or not label_by_name)]
     nesting = {path.partition(".")[0] for path in table.scan.paths if "." in path}
     return Proposal(
         columns=[name for name in table.columns if name not in nesting],
@@ -196,5 +200,5 @@ def propose(
         label_is_sure=sure,
         headless=headless,
         other_texts=[column.name for column in spare if column.prose and not text],
-        other_labels=[column.name for column in rivals],
+        other_labels=[column.name for column in rivals if column.name not in {*chosen, *where}],
     )

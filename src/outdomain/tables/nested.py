@@ -89,6 +89,15 @@ def _elements(values: Values, position: int) -> tuple[Values, int]:
     return [v[position] if n >= least else None for v, n in zip(values, sizes, strict=True)], max(sizes)
 
 
+def _listed(values: Values) -> list[Any]:
+    return values.to_list() if isinstance(values, pl.Series) else values
+
+
+def _first_with(value: Any, key: str, wanted: str) -> Any:
+    records = (part for part in value if isinstance(part, dict)) if isinstance(value, list) else ()
+    return next((part for part in records if _cell(part.get(key)) == wanted), None)
+
+
 def _follow(values: Values, path: str, above: str, passed: list[str]) -> Values | None:
     """What a path leads to, if any record has it. `passed` gets the lists that hold more than it takes."""
     if not path:
@@ -99,6 +108,9 @@ def _follow(values: Values, path: str, above: str, passed: list[str]) -> Values 
         passed += [above] * (longest > 1)
         if longest:
             return _follow(elements, rest, f"{above}.{step}", passed)
+    key, chooses, wanted = step.partition("=")
+    if chooses and any(found := [_first_with(value, key, wanted) for value in _listed(values)]):
+        return _follow(found, rest, f"{above}.{step}", passed)
     # Most often the first record has the field, spelt as it is given, and the others need not be searched.
     for name in [step] if step in _fields(values[:1]) else _fields(values):
         if (rest_of_path := _after(name, path)) is not None:
@@ -112,6 +124,14 @@ def _after(name: str, path: str) -> str | None:
     return ".".join(steps[count:]) if fold(".".join(steps[:count])) == fold(name) else None
 
 
+def _steps(parts: list[Any]) -> dict[str, Any]:
+    """Answers to several questions come in any order, and are told apart by their names."""
+    names = [part.get("from_name") if isinstance(part, dict) else None for part in parts]
+    if all(isinstance(name, str) and "." not in name for name in names) and len(set(names)) > 1:
+        return {f"from_name={name}": part for name, part in zip(names, parts, strict=True)}
+    return {"0": parts[0]}
+
+
 def _paths(value: Any, path: str) -> Iterator[str]:
     """The paths to a value's plain parts, through the first element of each list of records."""
     if path.count(".") > _MOST_STEPS:
@@ -123,7 +143,8 @@ def _paths(value: Any, path: str) -> Iterator[str]:
         for name, part in value.items():
             yield from _paths(part, f"{path}.{name}")
     elif isinstance(value, list) and value and isinstance(value[0], dict | list):
-        yield from _paths(value[0], f"{path}.0")
+        for step, part in _steps(value).items():
+            yield from _paths(part, f"{path}.{step}")
     elif value is not None and value != []:
         yield path
 

@@ -1,5 +1,6 @@
 """Keeping the rows whose columns hold given values."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import polars as pl
@@ -13,11 +14,11 @@ from outdomain.tables.text import fold
 ANSWER = "answer"  # the column in which labelling tools say whether a label was accepted
 ACCEPTED = ("accept", "accepted", "approved")
 REJECTED = ("reject", "rejected")
-_IGNORED = ("ignore", "ignored", "skip", "skipped", "discarded", "")
+_IGNORED = ("ignore", "ignored", "skip", "skipped", "discarded")
 
 
 def _key(value: str) -> str:
-    return fold(value).removesuffix(".0")
+    return fold(value).removesuffix(".0").removesuffix(".")
 
 
 def filtered(tables: Sequence[Table], where: Where) -> list[Table]:
@@ -43,13 +44,14 @@ def filtered(tables: Sequence[Table], where: Where) -> list[Table]:
 
 
 def accepted(cells: pl.Series) -> Where:
-    """The condition that keeps the accepted rows, if a column does nothing but accept and reject."""
-    spellings = cells.unique()
-    if len(spellings) > 30:
+    """The condition that keeps the accepted rows, if a column accepts and rejects, but for a few slips."""
+    if cells.n_unique() > 30:
         return {}
-    values = set(map(fold, spellings))
-    kept = tuple(word for word in ACCEPTED if word in values)
-    marks = values <= {*ACCEPTED, *REJECTED, *_IGNORED} and (
-        values - {*kept, ""} or fold(cells.name) == ANSWER
-    )
-    return {cells.name: kept} if kept and marks else {}
+    counts = Counter[str]()
+    for value, count in cells.alias("value").value_counts().iter_rows():
+        counts[_key(value)] += count
+    kept = tuple(word for word in ACCEPTED if counts[word])
+    others = sum(counts[word] for word in (*REJECTED, *_IGNORED))
+    known = others + sum(counts[word] for word in kept) + counts[""]
+    marks = kept and known >= 0.9 * len(cells) and (others or fold(cells.name) == ANSWER)
+    return {cells.name: kept} if marks else {}
