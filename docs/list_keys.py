@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 from outdomain.config import Config
 from outdomain.corpora.settings import Classes, Parts
 from outdomain.settings import Checkpoint, Download, Settings
+from outdomain.stories.judge.settings import LocalJudge, ServerJudge
 from outdomain.stories.settings import Collection, Generation
 from outdomain.tables.settings import Reading
 
@@ -30,6 +31,8 @@ HEADINGS = {
     Parts: "`tasks.NAME.data`, already split",
     Collection: "A collection: `stories.authored` or `stories.collections.NAME`",
     Generation: "A collection's `generate`",
+    LocalJudge: "`stories.judge`, on this machine",
+    ServerJudge: "`stories.judge`, behind a server",
     Checkpoint: "A checkpoint",
     Download: "A download",
 }

@@ -7,13 +7,15 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from scipy import stats
+from stories.chat_server import ChatServer
 from workflow.project import Project
 
 from outdomain import score_stories
-from outdomain.home import bundle
+from outdomain.home import bundle, cache
 
 EXAMPLE = bundle() / "resources" / "example" / "stories"
 RATINGS = [4, 2, 5, 3, 1, 4]
+KEY = "sk-test-0123456789abcdefXYZ"
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +57,9 @@ def test_a_run_and_score_stories_give_the_same_measures(study, minilm):
     assert scores.columns[:3] == ["collection", "id", "quality"]
     assert scores["collection"].unique_counts().to_list() == [8, 6, 5, 13]
     assert_frame_equal(
-        scores.filter(collection="rated").drop("collection", "id", "group"), alone, abs_tol=1e-5
+        scores.filter(collection="rated").drop("collection", "id", "group", "rating_score"),
+        alone,
+        abs_tol=1e-5,
     )
 
 
@@ -84,6 +88,32 @@ def test_the_report_shows_the_rate_with_its_controls(study):
     figures = {path.stem for path in results.glob("figures/*")}
     assert {"stories-relevance", "stories-losses", "stories-densities"} <= figures
     assert "<b>$a$" not in (results / "report.html").read_text()
+
+
+def test_one_table_is_compared_by_system_and_judged_and_the_key_is_written_nowhere(study, tmp_path):
+    folder = shutil.copytree(study[0], tmp_path / "copy")
+    sides = {"careful": RATINGS, "careless": [1, None, 2, 1, 1, 2]}
+    pl.concat(
+        pl.read_csv(EXAMPLE / f"{name}.csv").with_columns(system=pl.lit(name), rating=pl.Series(ratings))
+        for name, ratings in sides.items()
+    ).write_csv(folder / "both.csv")
+    with ChatServer(lambda question, _: str(1 + len(question) % 5)) as mock:
+        judge = {"server": mock.url, "model": "mock", "key_variable": "JUDGE_KEY"}
+        changes = {"collections": {"both": "both.csv"}, "reference": "both/careless", "judge": judge}
+        judged = project(folder, study[1] | changes)
+        judged.environment |= {"JUDGE_KEY": KEY, "OPENAI_LOG": "debug"}
+        output = judged.run()
+    assert all(KEY in request["headers"] for request in mock.requests) and judged.pending() == []
+    files = [path for root in (folder, cache() / "judge") for path in root.rglob("*") if path.is_file()]
+    assert KEY not in output and not [path for path in files if KEY.encode() in path.read_bytes()]
+    assert "on people's ratings: 3.17, then 'careless'" in " ".join(output.split())
+    scores = table(folder, "scores").filter(collection="both")
+    assert scores["system"].unique_counts().to_list() == [6, 6] and scores["judge"].is_between(1, 5).all()
+    gap = table(folder, "comparisons").filter(
+        pl.col("group").is_null(), measure="judge", collection="careful"
+    )
+    assert gap.filter(against="careless")["pairs"].to_list() == [6]
+    assert set(table(folder, "controls")["collection"]) == {"authored", *sides}
 
 
 def test_an_edit_reruns_only_what_it_can_change(study):

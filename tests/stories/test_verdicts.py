@@ -1,19 +1,28 @@
-"""The sentences on quality, from made-up scores."""
+"""The verdict on stories and the sentences below it, from made-up scores."""
 
 from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
+import pytest
+from scipy import stats
 
+from outdomain.stories.collection import prepare, read_collection
+from outdomain.stories.evaluation.columns import gather
 from outdomain.stories.evaluation.comparisons import comparisons, summary
+from outdomain.stories.evaluation.ranking import standings
 from outdomain.stories.evaluation.results import Results
-from outdomain.stories.report.verdicts import verdicts
+from outdomain.stories.report.findings import sentences
+from outdomain.stories.report.verdicts import verdict
+from outdomain.stories.settings import Collection
 
 NOISE = np.random.default_rng(0).normal(0, 0.01, (9, 12))
 WORDS = np.linspace(100, 400, 12)
+STARS = np.array([-1, 0, 1, 0] * 3) / 2
+PROMPTS = {"prompt": list("abcdefghijkl")}
 
 
-def said(**collections):
+def made_up(**collections):
     frames = [
         pl.DataFrame(
             {"words": WORDS, "group": None, "notes": None, "prompt": None} | columns | {"collection": name}
@@ -22,38 +31,130 @@ def said(**collections):
         .with_columns(pl.col("group", "notes", "prompt").cast(pl.String), perplexity=1.0)
         for (name, columns), noise in zip(collections.items(), NOISE, strict=False)
     ]
-    stories = pl.concat(frames, how="diagonal_relaxed")
-    results = Results(SimpleNamespace(reference=next(iter(collections))), stories, None, {}, None, [])
-    no_ratings = pl.DataFrame(schema={"rating": pl.String})
-    found = SimpleNamespace(
-        summary=summary(results), comparisons=comparisons(results), correlations=no_ratings
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+def lines(stories, *failures):
+    section = verdict(standings(stories), failures)
+    assert len(section.verdicts) <= 5
+    said = {note.label: note.text for note in section.verdicts}
+    return said | {"below": " ".join(note.text for note in section.findings)}
+
+
+def below(**collections):
+    results = Results(None, next(iter(collections)), made_up(**collections), None, {}, None, [])
+    found = SimpleNamespace(summary=summary(results), comparisons=comparisons(results))
+    return " ".join(note.text for note in sentences(results, found))
+
+
+def test_ratings_lead_and_a_score_that_disagrees_is_flagged():
+    said = lines(
+        made_up(
+            fusion={"quality": 0.8, "rating_coherence": 2.8 + STARS, "words": WORDS / 2, **PROMPTS},
+            human={"quality": 0.3, "rating_coherence": 4.5 - STARS, "words": WORDS * 2, **PROMPTS},
+            gpt={"quality": 0.5, "rating_coherence": 3.5 + STARS[::-1], **PROMPTS},
+        ),
+        "A job failed.",
     )
-    return " ".join(note.text for note in verdicts(results, found))
+    assert (
+        said["Ahead"] == "'human' on people's ratings of coherence: 4.50, then 'gpt' 3.50 and 'fusion' 2.80."
+    )
+    low, high = stats.ttest_rel(4.5 - STARS, 3.5 + STARS[::-1]).confidence_interval()
+    assert f"1.00 on the same 12 prompts, and very likely {low:.2f} to {high:.2f}" in said["Margin"]
+    assert "quality orders 0 of 3 as people do, length alone 3 of 3" in said["Trust"]
+    assert "Do not rely on quality here" in said["Trust"]
+    assert "by quality, 'fusion' comes first, and it reverses 3 of the 3 clear gaps" in said["Conflict"]
+    assert said["Doubt"] == "A job failed."
 
 
-def test_generators_are_compared_with_each_other_as_well_as_with_the_reference():
-    text = said(authored={"quality": 0.5}, good={"quality": 0.7}, bad={"quality": 0.2})
-    assert "Above it: good" in text and "Among the others, bad is below good (-0.50)" in text
-    assert "ength" not in text
+def test_a_score_that_agrees_raises_no_conflict_and_a_small_lead_is_not_called_clear():
+    one, two = ({"quality": 0.5 + stars / 5, "rating_x": 3 + stars} for stars in (STARS + 0.1, STARS))
+    said = lines(made_up(one=one, two=two))
+    assert "but not clearly" in said["Ahead"] and "cannot be told from 'two'" in said["Margin"]
+    assert "is 0.99 for quality" in said["Trust"] and "Do not rely" not in said["Trust"]
+    assert not said["below"]
 
 
-def test_groups_that_differ_and_stories_left_out_are_named():
+def test_without_ratings_the_verdict_says_that_the_measure_is_unchecked():
+    said = lines(made_up(good={"quality": 0.7}, bad={"quality": 0.2}))
+    assert said["Ahead"].startswith("'good' on quality")
+    assert "nothing here shows" in said["Trust"] and "`ratings`" in said["Next"]
+
+
+def test_a_system_without_ratings_gets_no_estimate_from_its_score():
+    rated = {"quality": 0.5 + STARS / 5, "rating_x": [*(3 + STARS[:6]), *[None] * 6]}
+    said = lines(made_up(one=rated, two=rated, flattered={"quality": 0.95}))
+    assert "flattered" not in said["Ahead"] and "leaves out 'flattered'" in said["Doubt"]
+    assert "People rated 12 of 24 stories" in said["Margin"]
+    assert lines(made_up(one=rated, flattered={"quality": 0.95}))["Ahead"].startswith(
+        "'flattered' on quality"
+    )
+
+
+def test_ratings_of_only_the_best_scored_stories_are_not_taken_for_a_sample():
+    picked = {"quality": np.linspace(0.1, 0.9, 12), "rating_x": [None] * 6 + [3, 4, 5] * 2}
+    assert "do not look like a random sample" in lines(made_up(one=picked, two=picked))["Doubt"]
+
+
+def test_a_system_that_skips_the_hard_prompts_does_not_lead():
+    ease = np.array([4.0] * 6 + [1.0] * 6)
+    full = {"quality": 0.5, "rating_x": ease + 0.5 + STARS / 5, **PROMPTS}
+    stories = made_up(skips={"quality": 0.5, "rating_x": ease, **PROMPTS}, full=full)
+    said = lines(stories.remove(pl.col("prompt") > "f", collection="skips"))
+    assert said["Ahead"].startswith("'full' on") and "on the same 6 prompts" in said["Margin"]
+    assert "higher for 'skips' than for the leader, but on other prompts" in said["Doubt"]
+
+
+def test_a_score_that_rewards_length_more_than_people_do_is_flagged():
+    wordy = {"quality": np.log(WORDS) / 10, "rating_x": 3 + STARS}
+    assert "Quality favours longer stories" in lines(made_up(one=wordy, two=wordy))["below"]
+
+
+def test_stories_left_out_are_named_and_a_lone_collections_groups_are_ranked():
     scores = {"quality": [0.7] * 6 + [0.2] * 5 + [None], "notes": [None] * 11 + ["it is a refusal"]}
-    text = said(all={"group": ["a"] * 6 + ["b"] * 6, **scores})
-    assert "differ in quality: a 0.70 and b 0.20" in text
-    assert "leaves out 1 of the 12 stories of all: it is a refusal" in text
-
-
-def test_three_prompts_are_too_few_for_a_gap_that_varies_between_them():
-    prompts = {"prompt": list("abc") * 4, "group": list("xyz") * 4}
-    text = said(one={"quality": 0.5, **prompts}, two={"quality": [0.52, 0.6, 0.8] * 4, **prompts})
-    assert "too few shared prompts to tell two from one (about 11 would do)" in text  # d = 0.96
-    assert "differ in quality" not in text  # each group has one prompt
+    columns = {"group": ["a"] * 6 + ["b"] * 6, **scores}
+    assert "differ in quality: a 0.70 and b 0.20" in below(all=columns)
+    said = lines(made_up(all=columns))
+    assert said["Ahead"].startswith("'a' on quality")
+    assert "leaves out 1 of the 6 stories of 'b': it is a refusal" in said["Doubt"]
 
 
 def test_length_is_blamed_only_where_the_gap_shrinks():
     short, long = ({"words": words, "quality": np.log(words) / 10} for words in (WORDS, 3 * WORDS))
-    assert "Length may explain the gap of long from short" in said(short=short, long=long)
+    assert (
+        "Length may explain the lead of 'long' over 'short'"
+        in lines(made_up(short=short, long=long))["Doubt"]
+    )
     apart = {"words": 40_000 + WORDS / 10, "quality": 0.7}
-    text = said(short={"words": 100 + WORDS / 4000, "quality": 0.3}, long=apart)
-    assert "Too few stories are of like length" in text
+    said = lines(made_up(short={"words": 100 + WORDS / 4000, "quality": 0.3}, long=apart))
+    assert "Too few stories are of like length" in said["Doubt"]
+
+
+def test_generators_are_compared_with_each_other_as_well_as_with_the_reference():
+    text = below(authored={"quality": 0.5}, good={"quality": 0.7}, bad={"quality": 0.2})
+    assert "Above it: good" in text and "Among the others, bad is below good (-0.50)" in text
+
+
+def test_three_prompts_are_too_few_for_a_gap_that_varies_between_them():
+    prompts = {"prompt": list("abc") * 4, "group": list("xyz") * 4}
+    text = below(one={"quality": 0.5, **prompts}, two={"quality": [0.52, 0.6, 0.8] * 4, **prompts})
+    assert "too few shared prompts to tell two from one (about 11 would do)" in text  # d = 0.96
+    assert "differ in quality" not in text  # each group has one prompt
+
+
+def test_on_hanna_people_come_first_whatever_the_score_says(story_data):
+    table = Collection(data=story_data / "rated" / "hanna.csv", ratings="coherence", scores="chatgpt")
+    stories = prepare(read_collection(table)).filter(pl.col("system").is_in(["Human", "GPT-2", "Fusion"]))
+    stories = gather({"hanna": stories}).with_columns(
+        words=pl.col("text").str.count_matches(r"\S+"), notes=None
+    )
+    stories = stories.with_columns(quality=1 - pl.col("score_chatgpt") / 5)  # a stand-in that is wrong
+    said = lines(stories)
+    means = pl.read_csv(table.data).group_by("system").agg(pl.mean("coherence"))
+    ahead = "'Human' on people's ratings of coherence: {Human:.2f}, then 'GPT-2' {GPT-2:.2f} and 'Fusion' "
+    assert said["Ahead"].startswith(ahead.format_map(dict(means.rows())))
+    assert said["Conflict"].startswith("Quality and people's ratings of coherence disagree")
+    expected = stats.pearsonr(stories["score_chatgpt"], stories["rating_coherence"]).statistic
+    assert standings(stories).agreement.filter(measure="score_chatgpt")["by_story"][0] == pytest.approx(
+        expected
+    )

@@ -6,6 +6,7 @@ from tokenizers.pre_tokenizers import ByteLevel
 
 END = "<|endoftext|>"
 WINDOW = 128
+CHAT = "User: {{ messages[0].content }}\nJudge: "  # a chat template
 _SHAPE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 _GATED = {"intermediate_size": 64, "num_key_value_heads": 2}
 ARCHITECTURES = {

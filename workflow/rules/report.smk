@@ -29,6 +29,7 @@ rule evaluate_stories:
     input:
         measures=expand(rules.measure_stories.output, collection=NAMES.collections),
         answers=expand(rules.answer_tuples.output, collection=NAMES.collections, answerer=ANSWERERS),
+        judged=rules.judge.output if STORIES.judge else [],
     output:
         expand("<results>/stories/{table}.parquet", table=STORY_TABLES),
     log:

@@ -113,6 +113,29 @@ rule measure_stories:
         "../scripts/measure_stories.py"
 
 
+# One job for all collections, since pairs span them. Its cache makes the stories that it has seen free.
+rule judge:
+    input:
+        stories=expand(rules.read_stories.output, collection=NAMES.collections),
+        after=lambda _: downloads(STORIES.judge),
+    output:
+        "<results>/stories/judged.parquet",
+    log:
+        "<results>/logs/judge.log",
+    localrule: JUDGE_IS_SERVED  # a cluster's nodes may have no way to the server
+    conda:
+        "../../envs/conda.yaml"
+    threads: 1 if JUDGE_IS_SERVED else RUN.threads
+    resources:
+        **(ON_CORES if JUDGE_IS_SERVED else ON_A_GPU),
+        mem_mb=growing(2000 if JUDGE_IS_SERVED else 16000),
+        runtime=growing(30 + 300 * judged_megabytes()),
+    params:
+        **tracked("judge", judge_settings),
+    script:
+        "../scripts/judge.py"
+
+
 rule tune_stories:
     input:
         tuples="<results>/stories/collections/authored/tuples.parquet",

@@ -184,7 +184,16 @@ def score(
         str | None, Option(metavar="COLUMN", help="The prompts, which relevance needs.")
     ] = None,
     identifier: Annotated[str | None, Option("--id", metavar="COLUMN", help="The stories' ids.")] = None,
-    group: Annotated[str | None, Option(metavar="COLUMN", help="Generators or genres, to keep.")] = None,
+    group: Annotated[str | None, Option(metavar="COLUMN", help="Genres or other groups, to keep.")] = None,
+    system: Annotated[str | None, Option(metavar="COLUMN", help="The generators to compare.")] = None,
+    ratings: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="People's ratings, which rank.")
+    ] = None,
+    scores: Annotated[list[str] | None, Option(metavar="COLUMN", help="Other scores, to check.")] = None,
+    judge: Annotated[str | None, Option(metavar="MODEL", help="A chat model that rates each story.")] = None,
+    criteria: Annotated[list[str] | None, Option(metavar="NAME", help="What the judge rates.")] = None,
+    server: Annotated[str | None, Option(metavar="URL", help="The judge's server, if it has one.")] = None,
+    key_variable: Annotated[str | None, Option(metavar="NAME", help="The variable with its key.")] = None,
     kind: Annotated[
         str | None, Option("--format", metavar="table|story|anthology", help="What a text file holds.")
     ] = None,
@@ -203,12 +212,14 @@ def score(
     encoding: Encoding = None,
     header: Header = None,
 ) -> None:
-    """Measure stories, without a config."""
+    """Measure stories and compare their systems, without a config."""
     from outdomain.cli.score import score_file
 
     reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
-    columns = _given(text=text, prompt=prompt, id=identifier, group=group, format=kind)
+    columns = _given(text=text, prompt=prompt, id=identifier, group=group, system=system, format=kind)
+    columns |= _given(ratings=ratings, scores=scores)
+    judging = _given(model=judge, criteria=criteria, server=server, key_variable=key_variable)
     models = _given(
         tuned=tuned, language_model=language_model, encoder=encoder, spacy=spacy, precision=precision
     )
-    score_file(stories, output, columns | reading, models)
+    score_file(stories, output, columns | reading, models, judging)

@@ -20,6 +20,8 @@ from outdomain.corpora.split import split_documents
 from outdomain.errors import OutdomainError
 from outdomain.files import atomic
 from outdomain.home import bundle, study_file
+from outdomain.stories.collection import holds_stories, read_collection
+from outdomain.stories.settings import Collection
 from outdomain.tables.findings import listed
 from outdomain.tables.reader import read_table
 from outdomain.tables.settings import Reading, each
@@ -28,6 +30,12 @@ _STUDY = """{about}study: {name}
 
 # Keys written here amend the study's own. Paths are relative to this file.
 # seeds: [0]
+"""
+_STORIES = """# Run this with `outdomain run`. Paths are relative to this file.
+stories:
+  collections:
+    mine:
+{entries}  # judge: HuggingFaceTB/SmolLM2-360M-Instruct  # any chat model, to rate the stories too
 """
 _ENDING = """
 # effort: standard  # quick takes seconds and downloads nothing; best also fine-tunes an encoder
@@ -162,6 +170,19 @@ def _for_data(file: Path, options: dict[str, Any], config: Path) -> str:
     return "".join([opening, "tasks:\n", name, data, *columns, *reading, split, _ENDING])
 
 
+def _for_stories(file: Path, options: dict[str, Any], config: Path) -> str:
+    collection = validated(Collection, {"data": file, **options})
+    stories = read_collection(collection)
+    systems = dict.fromkeys(filter(None, stories.get("system", ())))
+    by = f" by {listed(systems)}" if systems else ""
+    tell([f"Read {len(stories['text']):,} stories{by}. To train a classifier instead, name its `label`."])
+    given = {"data": _relative(collection.data, config.parent), **options}
+    rated = (
+        "" if "ratings" in stories else "      # ratings: [coherence]  # people's ratings, which then rank\n"
+    )
+    return _STORIES.format(entries="".join(_entry(key, value, 6) for key, value in given.items()) + rated)
+
+
 def _opening_comment(study: Path) -> str:
     lines = study.read_text(encoding="utf-8").splitlines(keepends=True)
     return "".join(takewhile(lambda line: line.startswith("#"), lines))
@@ -193,7 +214,11 @@ def write_config(
     path = Path(os.path.abspath(output))  # noqa: PTH100
     if file:
         with speaking_of_options():
-            config = _for_data(file, options, path)
+            reading = validated(Reading, {key: options[key] for key in options.keys() & Reading.model_fields})
+            are_stories = options.keys() <= Collection.model_fields.keys() and holds_stories(
+                existing(file), reading
+            )
+            config = (_for_stories if are_stories else _for_data)(file, options, path)
     elif study:
         config = _STUDY.format(name=study, about=_opening_comment(study_file(study)))
     else:

@@ -16,8 +16,8 @@ from outdomain.settings import Settings
 S = TypeVar("S", bound=Settings)
 
 _SETTING = re.compile(
-    r"`(text|label|multi_label|group|trees|prompt|id|format|pages|sheet|separator|quoting|encoding|header)"
-    r"(?::( \w+))?`"
+    r"`(text|label|multi_label|group|trees|prompt|id|system|ratings|scores|format|pages"
+    r"|sheet|separator|quoting|encoding|header)(?::( \w+))?`"
 )
 
 

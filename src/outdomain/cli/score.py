@@ -1,4 +1,4 @@
-"""`outdomain score`: the story measures of a file or a folder."""
+"""`outdomain score`: the story measures of a file or a folder, and the verdict on its systems."""
 
 from pathlib import Path
 from typing import Any
@@ -6,16 +6,49 @@ from typing import Any
 import polars as pl
 
 from outdomain.cli.options import existing, plain_warnings, speaking_of_options, validated
-from outdomain.stories.collection import read_collection
+from outdomain.errors import OutdomainError
+from outdomain.stories.collection import prepare, read_collection
+from outdomain.stories.evaluation.columns import further_scores, gather, ratings_in, with_judged, with_systems
+from outdomain.stories.judge.settings import Judge, LocalJudge, ServerJudge
 from outdomain.stories.settings import Collection
 from outdomain.tables.writer import check_output, write_table
 
 
-def score_file(file: Path, output: Path, options: dict[str, Any], models: dict[str, Any]) -> None:
-    file = existing(file)
-    check_output(output, [file, *(Path(name).expanduser() for name in models.values())])
+def _judge(options: dict[str, Any]) -> Judge | None:
+    if not options:
+        return None
+    if "model" not in options:
+        raise OutdomainError(
+            f"--{next(iter(options)).replace('_', '-')} needs a judge. Name a model as --judge."
+        )
+    if "server" in options:
+        return validated(ServerJudge, options)
+    if "key_variable" in options:
+        raise OutdomainError("--key-variable needs a server. Give its address as --server.")
+    folder = Path(options["model"]).expanduser()
+    return validated(LocalJudge, options | ({"model": str(folder.absolute())} if folder.is_dir() else {}))
+
+
+def _compare(stories: pl.DataFrame) -> None:
+    from outdomain.report.text import at_a_glance
+    from outdomain.stories.evaluation.ranking import standings
+    from outdomain.stories.report.ranking import agreement_table, beside_each_other
+    from outdomain.stories.report.verdicts import verdict
+
+    found = standings(stories)
+    tables = [beside_each_other(found, found.lead)] if found.lead else []
+    tables += [agreement_table(found)] if len(found.agreement) else []
+    print(f"{at_a_glance(verdict(found), tables)}\n")
+
+
+def score_file(
+    file: Path, output: Path, options: dict[str, Any], models: dict[str, Any], judging: dict[str, Any]
+) -> None:
+    file, judge = existing(file), _judge(judging)
+    named = [*models.values(), *([judge.name] if judge else [])]
+    check_output(output, [file, *(Path(name).expanduser() for name in named)])
     with speaking_of_options():
-        stories = read_collection(validated(Collection, {"data": file, **options}))
+        typed = read_collection(validated(Collection, {"data": file, **options}))
 
     from outdomain.stories.score import score_stories  # torch loads only once the file is known to be good
 
@@ -24,11 +57,20 @@ def score_file(file: Path, output: Path, options: dict[str, Any], models: dict[s
 
         needed = (Path(dependency.name) for dependency in read_card(models["tuned"]).recipe.dependencies())
         check_output(output, filter(Path.is_absolute, needed))
+    stories, judged = prepare(typed), None
+    if judge:  # first, so that a wrong address or key costs no wait
+        from outdomain.stories.judge.judge import judge as ask
+
+        judged = ask({file.stem: stories}, judge, models.get("precision", "auto"))
     with plain_warnings():
-        scores = score_stories(stories["text"], stories.get("prompt"), **models)
-    stories = {"id": [str(number + 1) for number in range(scores.height)], **stories}
-    named = [pl.Series(name, list(stories[name]), pl.String) for name in ("id", "group") if name in stories]
-    write_table(output, [pl.DataFrame(named).hstack(scores)])
+        scores = score_stories(typed["text"], typed.get("prompt"), **models)
+    measured = stories.hstack(scores)
+    measured = gather({file.stem: measured if judged is None else with_judged(measured, judged)})
+    added = [*further_scores(measured), *ratings_in(measured)]
+    kept = stories.select(name for name in ("id", "system", "group") if name == "id" or name in typed)
+    write_table(output, [kept.hstack(measured.select(*scores.columns, *added))])
+    if added or with_systems(measured)["system"].n_unique() > 1:
+        _compare(measured)
     unscored = scores["quality"].null_count()
     why = f" No quality for {unscored:,} of them: the column 'notes' says why." if unscored else ""
     print(f"Wrote the measures of {scores.height:,} stories to {output}.{why}")

@@ -8,7 +8,7 @@ from outdomain.files import files_under, write_text
 from outdomain.home import cache
 from outdomain.settings import Checkpoint
 
-_SUPPORT = (".json", ".txt", ".model", ".spm", ".codes")
+_SUPPORT = (".json", ".txt", ".model", ".spm", ".codes", ".jinja")
 # Repositories also hold the same weights for other frameworks, and from earlier steps of training.
 _UNUSED = ("onnx/", "openvino/", "coreml/", "checkpoint-", "eval/", "runs/")
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", ".model", ".spm")

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from rich.cells import cell_len, set_cell_size
 
@@ -79,6 +80,14 @@ def _verdicts(sections: Sequence[Section], terms: Terms) -> Iterator[str]:
 def brief(sections: Sequence[Section]) -> str:
     """The verdicts, and what their terms mean."""
     return _joined(_verdicts(sections, Terms(sections)))
+
+
+def at_a_glance(section: Section, tables: Sequence[Table]) -> str:
+    """Where there is no report to turn to: a verdict, the findings that it had no room for, and tables."""
+    said = {note.text for note in section.verdicts}
+    rest = [note for note in section.findings if note.text not in said]
+    grids = (part for table in tables for part in _grid(table))
+    return _joined([brief([replace(section, findings=())]), "\n".join(_notes(rest)), *grids])
 
 
 def summary(sections: Sequence[Section], scores: Table | None) -> str:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,11 @@ from outdomain.stories.schemas import STORIES, text_id
 from outdomain.stories.settings import Collection
 from outdomain.stories.text import story_text, tidy
 from outdomain.tables import limits, parquet
+from outdomain.tables.grid import Scan
+from outdomain.tables.header import match_column
 from outdomain.tables.names import OTHER_SUFFIXES, is_table, suffix
-from outdomain.tables.reader import Table, read_table
-from outdomain.tables.settings import each
+from outdomain.tables.reader import Table, batches, read_table
+from outdomain.tables.settings import Reading, each
 from outdomain.tables.text import read_text
 from outdomain.tables.where import filtered
 
@@ -30,7 +33,10 @@ _USUAL = {
     "id": ("id", "InputStoryid"),
     "prompt": ("prompt",),
     "group": ("genre", "group"),
+    "system": ("system", "generator"),
 }
+MOST_SYSTEMS = 100
+_LONGEST_NAME = 100  # of a system. A chat log's `system` column holds instructions instead
 # The context of a Story Cloze example (Sharma et al. 2018). Its two endings are not part of the story.
 _CLOZE = tuple(f"InputSentence{number}" for number in range(1, 5))
 _PARAGRAPHS = re.compile(r"\n[ \t]*\n|[a-z,] *\n *[a-z]")  # a blank line, or a break within a sentence
@@ -40,36 +46,39 @@ Columns = dict[str, Sequence[Any]]
 
 
 def prepare(columns: Columns) -> pl.DataFrame:
-    """Stories as typed (`text`, and any of `id`, `prompt`, `group`, `ratings`) to schemas.STORIES."""
+    """Stories as typed (`text`, and any other of their columns) to schemas.STORIES."""
     count = len(columns["text"])
     given: Columns = {
         "id": [str(row + 1) for row in range(count)],
-        **dict.fromkeys(("prompt", "group"), [None] * count),
+        **dict.fromkeys(("prompt", "group", "system"), [None] * count),
+        **dict.fromkeys(("ratings", "scores"), [[]] * count),
+        **columns,
     }
-    given |= {"ratings": [[]] * count, **columns}
     for name, *typed in zip(given["id"], given["text"], given["prompt"], strict=True):
         if any(len(text or "") > limits.TEXT for text in typed):
             raise limits.too_long(f"Story {name}")
     texts = [
         story_text(text or "", prompt) for text, prompt in zip(given["text"], given["prompt"], strict=True)
     ]
-    groups, _ = merge_spellings(pl.Series([name or "" for name in given["group"]], dtype=pl.String))
     given |= {
         "text": texts,
         "text_id": [text_id(text) for text in texts],
         "prompt": [tidy(prompt or "") or None for prompt in given["prompt"]],
-        "group": [name or None for name in groups],
+        **{name: _spelt_alike(given[name]) for name in ("group", "system")},
     }
     return pl.DataFrame({name: given[name] for name in STORIES}, STORIES)
+
+
+def _spelt_alike(names: Sequence[str | None]) -> list[str | None]:
+    merged, _ = merge_spellings(pl.Series([name or "" for name in names], dtype=pl.String))
+    return [name or None for name in merged]
 
 
 def read_collection(collection: Collection) -> Columns:
     """The collection's stories as they were typed, a list a column, in the file's order."""
     assert collection.data is not None
     path = locate(collection.data)
-    named = [
-        name for name in ("text", "id", "prompt", "group", "ratings", "where") if getattr(collection, name)
-    ]
+    named = [name for name in (*_USUAL, "ratings", "scores", "where") if getattr(collection, name)]
     if path.is_dir():
         if named:
             raise OutdomainError(
@@ -95,6 +104,19 @@ def read_collection(collection: Collection) -> Columns:
             "or set `format` to story (one story) or table (a story a line)."
         )
     return _from_table(path, collection)
+
+
+def holds_stories(path: Path, reading: Reading) -> bool:
+    """Whether a table's header speaks of generated stories, and of no label."""
+    columns: list[str] = []
+    with suppress(OutdomainError):  # whoever reads the table next will say what is wrong
+        columns = next(batches(path, Scan(path.name, reading, ()))).columns if is_table(path) else []
+
+    def has(*names: str) -> bool:
+        return any(match_column(name, columns) for name in names)
+
+    signs = has("story") + has("prompt") + has(*_USUAL["system"])
+    return signs >= 2 and has(*_USUAL["text"]) and not has("label")
 
 
 def read_prompts(collection: Collection) -> Columns:
@@ -124,8 +146,14 @@ def _from_folder(folder: Path, collection: Collection) -> Columns:
 
 
 def _filtered(path: Path, collection: Collection) -> Table:
-    named = (*each(collection.text), collection.id, collection.prompt, collection.group)
-    expected = [*filter(None, named), *collection.ratings, *collection.where]
+    named = (
+        *each(collection.text),
+        collection.id,
+        collection.prompt,
+        collection.group,
+        collection.system or None,
+    )
+    expected = [*filter(None, named), *(collection.ratings or ()), *collection.scores, *collection.where]
     (table,) = filtered([read_table(path, collection, expected or ["story"])], collection.where)
     if not len(table):
         raise OutdomainError(f"{path.name} has no rows under its header.")
@@ -156,10 +184,13 @@ def _from_table(path: Path, collection: Collection) -> Columns:
     for setting in ("prompt", "group"):
         if (column := _column(table, collection, setting)) and column != text:
             columns[setting] = table.column(column)
+    if systems := _systems(table, collection, text):
+        columns["system"] = systems
     if column := _column(table, collection, "id"):
         ids = [cell.strip() for cell in table.column(column)]
-        counts = Counter(ids)
-        faulty = next((row for row, name in enumerate(ids) if not name or counts[name] > 1), None)
+        keys = list(zip(ids, systems or ids, strict=True))  # systems may number their stories alike
+        counts = Counter(keys)
+        faulty = next((row for row, key in enumerate(keys) if not key[0] or counts[key] > 1), None)
         if faulty is None:
             columns["id"] = ids
         elif collection.id:
@@ -167,27 +198,54 @@ def _from_table(path: Path, collection: Collection) -> Columns:
                 f"The id '{ids[faulty]}' at {table.places[faulty]} is empty or used twice. "
                 "Give each story its own, or remove `id` to number them."
             )
-    if collection.ratings:
-        columns["ratings"] = list(
-            map(list, zip(*(_ratings(table, c) for c in collection.ratings), strict=True))
-        )
+    ratings = _usual_ratings(table) if collection.ratings is None else collection.ratings
+    for setting, names in (("ratings", ratings), ("scores", collection.scores)):
+        if numbers := [_numbers(table, column, setting) for column in names]:
+            columns[setting] = list(map(list, zip(*numbers, strict=True)))
     return columns
 
 
-def _ratings(table: Table, column: str) -> list[dict[str, Any]]:
-    ratings = []
-    for row, cell in enumerate(table.series(column, "ratings")):
+def _systems(table: Table, collection: Collection, text: str | None) -> list[str | None] | None:
+    column = None if collection.system is False else _column(table, collection, "system")
+    if not column or (not collection.system and column in (text, _column(table, collection, "group"))):
+        return None
+    systems = _spelt_alike(table.column(column))
+    names = set(filter(None, systems))
+    if len(names) <= MOST_SYSTEMS and all(len(name) <= _LONGEST_NAME for name in names):
+        return systems
+    if collection.system:
+        raise OutdomainError(
+            f"The column '{column}' does not seem to name systems: there may be {MOST_SYSTEMS} of them, with "
+            f"up to {_LONGEST_NAME} characters each. Name another as `system`."
+        )
+    return None
+
+
+def _usual_ratings(table: Table) -> list[str]:
+    """The column `rating`, unless it holds words, as a rating by age does."""
+    cells = (
+        [cell for cell in table.column("rating") if cell.strip().lower() not in _UNRATED]
+        if table.has("rating")
+        else []
+    )
+    numbers = sum(bool(re.fullmatch(r"-?[\d.,]+", cell.strip())) for cell in cells)
+    return ["rating"] * (2 * numbers > len(cells))
+
+
+def _numbers(table: Table, column: str, setting: str) -> list[dict[str, Any]]:
+    numbers = []
+    for row, cell in enumerate(table.series(column, setting)):
         try:
             value = None if cell.strip().lower() in _UNRATED else float(cell.replace(",", "."))
         except ValueError:
             value = math.inf
         if value is not None and not math.isfinite(value):
             raise OutdomainError(
-                f"The rating '{cell[:40]}' under '{column}' at {table.places[row]} is not a number. "
+                f"The {setting[:-1]} '{cell[:40]}' under '{column}' at {table.places[row]} is not a number. "
                 "Correct it, or leave the cell empty."
             )
-        ratings.append({"name": column, "value": value})
-    return ratings
+        numbers.append({"name": column, "value": value})
+    return numbers
 
 
 def write_collection(output: Path, collection: Collection) -> None:

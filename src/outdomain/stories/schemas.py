@@ -7,14 +7,18 @@ import hashlib
 
 import polars as pl
 
+_NAMED_NUMBERS = pl.List(pl.Struct({"name": pl.String, "value": pl.Float64}))
+
 STORIES = pl.Schema(
     {
-        "id": pl.String(),  # unique in its collection
+        "id": pl.String(),  # unique among its system's stories in the collection
         "text_id": pl.String(),
         "text": pl.String(),  # tidied, without control tags or an echoed prompt
-        "prompt": pl.String(),  # null where there is none, like `group`
+        "prompt": pl.String(),  # null where there is none, like `group` and `system`
         "group": pl.String(),
-        "ratings": pl.List(pl.Struct({"name": pl.String, "value": pl.Float64})),
+        "system": pl.String(),
+        "ratings": _NAMED_NUMBERS,
+        "scores": _NAMED_NUMBERS,  # that the table came with
     }
 )
 
@@ -51,6 +55,15 @@ MEASURES = pl.Schema(
         "notes": pl.List(pl.String),  # why a measure is missing
     }
 )
+
+# Beside the judge's scores of a story.
+JUDGED: dict[str, pl.DataType] = {
+    "unanswered": pl.String(),  # why some or all of its answers are missing
+    "weighted": pl.Float64(),  # the share of them that came from token probabilities
+    "first_wins": pl.Float64(),  # in its pairs: the share of wins that went to the story shown first
+    "same_winner": pl.Float64(),  # and the share that had the same winner in both orders
+    "screened": pl.Boolean(),  # whether the judge itself looked for orders in it
+}
 
 # One language model's answers for the tuples of the stories that it was not tuned on.
 ANSWERS = pl.Schema(

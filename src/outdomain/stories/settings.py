@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, field_validator, mo
 
 from outdomain.errors import suggest
 from outdomain.settings import Checkpoint, Download, Name, Settings, Source
+from outdomain.stories.judge.settings import Judge
 from outdomain.tables.settings import Columns, Reading, Where
 
 AUTHORED = "authored"  # the name under which the authored stories appear among the collections
@@ -84,8 +85,14 @@ class Collection(Reading):
     group: str | None = None
     """A column whose values each get a row in the tables. By default, it is `genre` or `group`, if there is
     one."""
-    ratings: Strings = ()
-    """Columns of people's ratings. A story that is listed once for each rater gets their mean."""
+    system: str | Literal[False] | None = None
+    """The column that says which system wrote each story. Its systems are compared as collections are. By
+    default, it is `system` or `generator`, if there is one, and `false` keeps the table whole."""
+    ratings: Strings | None = None
+    """Columns of people's ratings, where higher is better and a cell may be empty. The verdict ranks by the
+    first. By default, it is `rating`, if that holds numbers, and `[]` reads none."""
+    scores: Strings = ()
+    """Columns of other programs' scores, where higher is better. They get the same checks as `quality`."""
     where: Where = Field(default_factory=dict)
     """Keeps only the rows whose columns hold these values, as in `{Model: Llama-7b}`."""
     generate: Generation | None = None
@@ -104,8 +111,9 @@ class Collection(Reading):
             raise ValueError("give `data`, or `generate` with its `prompts`")
         if self.data is not None and listed:
             raise ValueError("give the prompts in `data` or in `generate.prompts`, not in both")
-        if self.generate and self.ratings:
-            raise ValueError("stories that are yet to be generated cannot have `ratings`")
+        for key in ("ratings", "scores", "system") if self.generate else ():
+            if getattr(self, key):
+                raise ValueError(f"stories that are yet to be generated cannot have `{key}`")
         return self
 
 
@@ -141,8 +149,10 @@ class Stories(Settings):
     collections: dict[Name, Collection] = Field(default_factory=dict)
     """The collections to compare, by name."""
     reference: str | None = None
-    """The collection that the others are set against. By default, it is `authored`, or else the first by
-    name."""
+    """The collection that the tables set the others against, or a system, as in `mine/Human`. By default, it
+    is `authored`, or else the first by name."""
+    judge: Judge | None = None
+    """A chat model that judges the stories. Without ratings, the verdict then ranks by it."""
     language_model: Checkpoint = Checkpoint(name=LANGUAGE_MODEL)
     """The causal model that gives perplexity, and that is tuned for the transfer rate."""
     encoder: Checkpoint = Checkpoint(name=ENCODER)
@@ -169,9 +179,14 @@ class Stories(Settings):
         names = [name.casefold() for name in self.collections] + [AUTHORED] * bool(self.authored)
         if twice := sorted({name for name in names if names.count(name) > 1}):
             raise ValueError(f"two collections are called '{twice[0]}'. Rename one")
-        if self.reference is not None and self.reference not in self.every_collection:
-            hint = suggest(self.reference, self.every_collection)
-            raise ValueError(f"the reference '{self.reference}' is not a collection. {hint}")
+        # Which systems a table holds is known only once it is read.
+        hint = suggest(self.baseline, self.every_collection)
+        may_be_a_system = len(names) == 1 and not hint.startswith("Did")
+        if not may_be_a_system and self.baseline.partition("/")[0] not in self.every_collection:
+            raise ValueError(
+                f"the reference '{self.reference}' is not a collection. {hint} "
+                "For a system, write collection/system."
+            )
         return self
 
     @property

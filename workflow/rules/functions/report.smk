@@ -1,4 +1,5 @@
 STORY_TABLES = ["scores", "tuples", "transfer", "summary", "comparisons", "controls", "bleu", "correlations"]
+STORY_TABLES += ["ranking", "agreement"]
 
 
 def all_documents(_):

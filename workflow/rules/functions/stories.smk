@@ -1,8 +1,10 @@
+from outdomain.stories.judge.settings import ServerJudge
 from outdomain.stories.settings import AUTHORED, UNTUNED, Stories
 
 STORIES = CONFIG.stories or Stories.model_construct()
 TUNED = [(loss, seed) for loss, seeds in NAMES.tuned.items() for seed in seeds]
 ANSWERERS = [UNTUNED, *(f"{loss}/seed-{seed}" for loss, seed in TUNED)] if TUNED else []
+JUDGE_IS_SERVED = isinstance(STORIES.judge, ServerJudge)
 SMALL_MB = 0.03  # less is scored in the time that the libraries take to load, so one thread is enough
 
 
@@ -59,6 +61,21 @@ def answering_settings(wildcards):
     )
 
 
+def judge_settings(_):
+    if not STORIES.judge:
+        raise LookupError("the config has no judge")
+    stories = {name: at(rules.read_stories, collection=name) for name in NAMES.collections}
+    return {"stories": stories, "settings": STORIES.judge, "precision": CONFIG.precision}
+
+
+def judged_megabytes():
+    """How much text the judge reads. In pairs, a story is taken to meet four rivals."""
+    if not STORIES.judge:
+        return 0
+    readings = len(STORIES.judge.criteria) * (16 if STORIES.judge.mode == "pairs" else 1) + 1
+    return readings * sum(map(NAMES.story_megabytes, NAMES.collections))
+
+
 def story_study(_):
     """The arguments of a `StoryStudy`."""
     if not CONFIG.stories:
@@ -88,4 +105,6 @@ def story_study(_):
         "language_model": str(STORIES.language_model.name),
         "encoder": str(STORIES.encoder.name),
         "published": STORIES.published,
+        "judge": STORIES.judge and STORIES.judge.name,
+        "judged": STORIES.judge and at(rules.judge),
     }

@@ -8,6 +8,7 @@ from scipy import stats
 
 from outdomain.stats.comparisons import holm
 from outdomain.stats.means import difference, mean, unit_of
+from outdomain.stories.evaluation.columns import further_scores
 from outdomain.stories.evaluation.results import Results, by_group
 from outdomain.stories.schemas import SIGNALS
 
@@ -35,6 +36,7 @@ COMPARISONS = pl.Schema(
 # Perplexity is too skewed for a t interval, so its logarithm is compared. The controls are not compared.
 _DESCRIPTIVE = ("log_perplexity", "burstiness", "flesch", "relevance", "words")
 COMPARED = ("quality", *SIGNALS, *_DESCRIPTIVE, "transfer_gain", "likelihood_gain")
+_MOST_FOR_EVERY_PAIR = 20  # more collections than this are set against the reference alone
 
 
 def with_derived(stories: pl.DataFrame) -> pl.DataFrame:
@@ -74,15 +76,20 @@ def comparisons(results: Results) -> pl.DataFrame:
     p-values are adjusted by Holm's method within each measure, for collections and for groups apart.
     """
     collections = {name: with_derived(stories) for name, stories in results.distinct().items()}
-    reference = results.study.reference
+    reference = results.reference
     names = sorted(collections, key=lambda name: name != reference)
-    whole = [(name, None, collections[name], against) for against, name in combinations(names, 2)]
+    whole = [
+        (name, None, collections[name], against)
+        for against, name in combinations(names, 2)
+        if len(names) <= _MOST_FOR_EVERY_PAIR or against == names[0]
+    ]
     parts = [
         (name, group, part, reference)
         for name in (names[1:] if reference in collections else ())
         for group, part in by_group(collections[name]).items()
     ]
     measures = [measure for measure in COMPARED if measure in collections[names[0]].columns]
+    measures += further_scores(results.stories)
     rows = [
         row
         for measure in measures

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import polars as pl
 
 from outdomain.errors import OutdomainError
+from outdomain.stories.evaluation.columns import ratings_in
 from outdomain.stories.evaluation.comparisons import comparisons, summary
 from outdomain.stories.evaluation.controls import bleu, controls
+from outdomain.stories.evaluation.ranking import standings
 from outdomain.stories.evaluation.ratings import correlations
 from outdomain.stories.evaluation.results import Results, StoryStudy, load
 from outdomain.stories.schemas import ANSWERS
@@ -28,10 +30,13 @@ class StoryTables(NamedTuple):
     controls: pl.DataFrame
     bleu: pl.DataFrame
     correlations: pl.DataFrame
+    ranking: pl.DataFrame
+    agreement: pl.DataFrame
 
 
 def evaluate(results: Results) -> StoryTables:
-    ids = results.stories.select("collection", "id", "text_id")
+    ids = results.stories.select("collection", "origin", "id", "text_id")
+    is_split = (ids["collection"] != ids["origin"]).any()
     answers = [pl.Schema({**_MODEL, **ANSWERS}).to_frame()] + [
         frame.select(
             pl.lit(name).alias("collection"),
@@ -44,11 +49,18 @@ def evaluate(results: Results) -> StoryTables:
         for seed, frame in zip([None] if model == UNTUNED else results.study.seeds, frames, strict=True)
     ]
 
-    def by_id(rows: pl.DataFrame) -> pl.DataFrame:
-        return ids.join(rows, ["collection", "text_id"], maintain_order="left_right").drop("text_id")
+    def as_in_the_config(rows: pl.DataFrame) -> pl.DataFrame:
+        named = rows.rename({"collection": "system", "origin": "collection"})
+        return named.select("collection", *["system"] * is_split, pl.exclude("collection", "system"))
 
+    def by_id(rows: pl.DataFrame) -> pl.DataFrame:
+        rows = ids.join(rows, ["collection", "text_id"], maintain_order="left_right")
+        return as_in_the_config(rows.drop("text_id"))
+
+    columns = [*results.measures, *ratings_in(results.stories), "group", "notes"]
+    _, ranking, agreement = standings(results.stories)
     return StoryTables(
-        scores=results.stories.select("collection", "id", *results.measures, "group", "notes"),
+        scores=as_in_the_config(results.stories.select("collection", "origin", "id", *columns)),
         tuples=by_id(results.tuples),
         transfer=by_id(pl.concat(answers)),
         summary=summary(results),
@@ -56,6 +68,8 @@ def evaluate(results: Results) -> StoryTables:
         controls=controls(results),
         bleu=bleu(results),
         correlations=correlations(results),
+        ranking=ranking,
+        agreement=agreement,
     )
 
 

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from outdomain.errors import OutdomainError, suggest
 from outdomain.settings import Settings
 from outdomain.stories import assemble
+from outdomain.stories.evaluation.columns import distinct, further_scores, gather, with_judged
 from outdomain.stories.schemas import HISTORY_FILE, MEASURED, TRANSFER, tuples_of
 from outdomain.stories.settings import AUTHORED, UNTUNED
 from outdomain.tables import parquet
@@ -32,13 +34,15 @@ class StoryStudy(Settings):
     language_model: str
     encoder: str
     published: dict[str, dict[str, float]]
+    judge: str | None = None  # the model's name
+    judged: Path | None = None
 
 
 @dataclass(frozen=True)
 class Results:
     study: StoryStudy
-    # A row a story: `collection`, schemas.STORIES without the text, the measures and `notes`.
-    stories: pl.DataFrame
+    reference: str
+    stories: pl.DataFrame  # as `columns.gather` gives them, with the measures and `notes` but no text
     tuples: pl.DataFrame  # `collection` and schemas.TUPLES
     answers: dict[str, dict[str, list[pl.DataFrame]]]  # collection -> "untuned" or a loss -> a table a seed
     history: pl.DataFrame | None  # `objective`, `seed` and schemas.HISTORY
@@ -46,14 +50,11 @@ class Results:
 
     @property
     def measures(self) -> list[str]:
-        return [name for name in MEASURES if name in self.stories.columns]
+        return [*(name for name in MEASURES if name in self.stories.columns), *further_scores(self.stories)]
 
     def distinct(self) -> dict[str, pl.DataFrame]:
-        """Each collection's stories. One that a table lists several times is one story."""
-        rows = self.stories.unique(
-            ["collection", "group", "prompt", "text_id"], keep="first", maintain_order=True
-        )
-        parts = rows.partition_by("collection", as_dict=True, maintain_order=True)
+        """Each collection's distinct stories."""
+        parts = distinct(self.stories).partition_by("collection", as_dict=True, maintain_order=True)
         return {str(name): part for (name,), part in parts.items()}
 
 
@@ -68,7 +69,9 @@ def load(study: StoryStudy) -> Results | None:
                 answers[name][model] = [parquet.read(path) for path in paths]
             else:
                 missing.append(f"the {model} model's answers on {name}")
-    stories, tuples = [], []
+    judged = parquet.read(study.judged) if study.judged and study.judged.exists() else None
+    missing += ["the judge's scores"] * bool(study.judged and judged is None)
+    measured, tuples = {}, {}
     for name, files in ready.items():
         read, measures = parquet.read(files.stories), parquet.read(files.measures)
         found = tuples_of(parquet.read(files.parses, ["text_id", "tuples"]))
@@ -81,12 +84,32 @@ def load(study: StoryStudy) -> Results | None:
         curves = measures.select("text_id", "prompt", "sentence_relevance")
         rows = read.drop("text").hstack(assemble.scores(read, measures, found, transfer))
         rows = rows.join(curves, ["text_id", "prompt"], "left", nulls_equal=True, maintain_order="left")
-        stories.append(rows.select(pl.lit(name).alias("collection"), pl.all()))
-        tuples.append(found.select(pl.lit(name).alias("collection"), pl.all()))
-    if not stories:
+        measured[name] = rows if judged is None else with_judged(rows, judged.filter(origin=name))
+        tuples[name] = found
+    if not measured:
         return None
-    return Results(
-        study, pl.concat(stories, how="diagonal"), pl.concat(tuples), answers, _history(study), missing
+    stories, own_tuples, own_answers = gather(measured), [], {}
+    for (name, origin), part in stories.group_by("collection", "origin", maintain_order=True):
+        is_own = pl.col("text_id").is_in(part["text_id"].implode())
+        own_tuples.append(tuples[origin].filter(is_own).select(pl.lit(name).alias("collection"), pl.all()))
+        own_answers[name] = {
+            model: [frame.filter(is_own) for frame in frames] for model, frames in answers[origin].items()
+        }
+    reference = _reference(study, stories)
+    return Results(study, reference, stories, pl.concat(own_tuples), own_answers, _history(study), missing)
+
+
+def _reference(study: StoryStudy, stories: pl.DataFrame) -> str:
+    """A table of several systems is stood for by its first."""
+    names: dict[str, str] = {}
+    for name, origin in stories["collection", "origin"].unique(maintain_order=True).rows():
+        names = {origin: name} | names | {name: name, f"{origin}/{name}": name}
+    origin = study.reference.partition("/")[0]
+    if study.reference in names or (origin in study.collections and origin not in names):  # its job failed
+        return names.get(study.reference, study.reference)
+    raise OutdomainError(
+        f"stories.reference: there is no collection or system '{study.reference}'. "
+        + suggest(study.reference, names)
     )
 
 

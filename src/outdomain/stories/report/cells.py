@@ -2,7 +2,17 @@
 
 import polars as pl
 
+from outdomain.stories.evaluation.columns import GIVEN, JUDGE, RATING
+
 _NAMES = {"flesch": "Flesch ease", "transfer": "Transfer rate", "transfer_gain": "Transfer over shuffled"}
+_NAMES[f"{RATING}rating"] = "Rating"
+_CALLED = {JUDGE: "the judge's score", "words": "length alone", f"{RATING}rating": "people's ratings"}
+# How a measure that the user named is called: in a heading, and in a sentence.
+_OWN = {
+    RATING: ("Rated {}", "people's ratings of {}"),
+    f"{JUDGE}_": ("Judged {}", "the judge's {}"),
+    GIVEN: ("Score {}", "the score '{}'"),
+}
 
 CONTROLS = {
     "transfer_shuffled": "Shuffled",
@@ -17,24 +27,41 @@ SET_NAME = pl.concat_str(SET, separator=" / ", ignore_nulls=True)
 SPREAD = {"Min": pl.col("min"), "Max": pl.col("max"), "Mean": pl.col("mean"), "SD": pl.col("sd")}
 
 
+def _own(measure: str, form: int) -> str | None:
+    prefix = next(filter(measure.startswith, _OWN), None)
+    return prefix and _OWN[prefix][form].format(measure.removeprefix(prefix))
+
+
 def measure_name(measure: str) -> str:
-    return _NAMES.get(measure) or measure.replace("_", " ").capitalize()
+    return _NAMES.get(measure) or _own(measure, 0) or measure.replace("_", " ").capitalize()
+
+
+def called(measure: str) -> str:
+    return _CALLED.get(measure) or _own(measure, 1) or measure
+
+
+def quoted(name: object) -> str:
+    return f"'{name}'"
+
+
+def sentence(text: str) -> str:
+    return text[0].upper() + text[1:]
 
 
 def measure_names() -> pl.Expr:
     return pl.col("measure").map_elements(measure_name, pl.String)
 
 
-def span(low: float | None, high: float | None, spec: str = ".2f") -> str | None:
-    return None if low is None or high is None else f"{low:{spec}} to {high:{spec}}"
+def spans(low: str = "low", high: str = "high") -> pl.Expr:
+    return pl.struct(low=low, high=high)
 
 
-def spans(low: str = "low", high: str = "high", spec: str = ".2f") -> pl.Expr:
-    return pl.struct(low, high).map_elements(lambda ends: span(ends[low], ends[high], spec), pl.String)
+def figure(value: str, low: str, high: str) -> pl.Expr:
+    return pl.struct(value=value, low=low, high=high)
 
 
 def with_interval(value: float, low: float | None, high: float | None, spec: str = ".2f") -> str:
-    return f"{value:{spec}}" + (f" ({ends})" if (ends := span(low, high, spec)) else "")
+    return f"{value:{spec}}" + ("" if low is None else f" ({low:{spec}} to {high:{spec}})")
 
 
 def wide(summary: pl.DataFrame, measures: dict[str, str]) -> pl.DataFrame:

@@ -1,9 +1,10 @@
-"""Which collection is better, and how far the measures agree with people."""
+"""Quality and its signals in each collection, and how far every measure agrees with people."""
 
 import polars as pl
 
 from outdomain.report.parts import P_VALUE, Block, Figure, Note, Section, Table
 from outdomain.stories.evaluation.export import StoryTables
+from outdomain.stories.evaluation.ranking import Standings
 from outdomain.stories.evaluation.results import Results
 from outdomain.stories.report import figures
 from outdomain.stories.report.cells import (
@@ -16,17 +17,21 @@ from outdomain.stories.report.cells import (
     spans,
     wide,
 )
+from outdomain.stories.report.findings import sentences
+from outdomain.stories.report.ranking import agreement_table
 from outdomain.stories.schemas import SIGNALS
 
 _MOST_ROWS = 40  # in a figure
 
 
-def sections(results: Results, findings: StoryTables) -> list[Section]:
-    parts = {
-        "Quality": _quality(findings) + _gaps(results, findings),
-        "Agreement with people": _ratings(findings),
-    }
-    return [Section(title, blocks) for title, blocks in parts.items() if blocks]
+def sections(results: Results, findings: StoryTables, standings: Standings) -> list[Section]:
+    parts = [
+        Section("Agreement with people", _ratings(findings, standings)),
+        Section(
+            "Quality", _quality(findings) + _gaps(results, findings), findings=sentences(results, findings)
+        ),
+    ]
+    return [part for part in parts if part.blocks]
 
 
 def _quality(findings: StoryTables) -> list[Block]:
@@ -76,18 +81,19 @@ def _gaps(results: Results, findings: StoryTables) -> list[Block]:
         "Against": pl.col("against"),
         "Shared prompts": pl.col("pairs"),
         "Difference": pl.col("difference"),
-        "95% interval": spans(spec=".3f"),
+        "95% interval": spans(),
         "p": pl.col("p"),
         "Length ratio": pl.col("length_ratio"),
         "At equal length": pl.col("adjusted"),
-        "Its interval": spans("adjusted_low", "adjusted_high", ".3f"),
+        "Its interval": spans("adjusted_low", "adjusted_high"),
     }
     caption = (
         "Paired by prompt where a count of shared prompts is shown. p is adjusted by Holm's method over all "
         "pairs, and the intervals are not. At equal length: with log words held fixed in a regression."
     )
     formats = dict.fromkeys(("Difference", "At equal length"), "+.3f") | {"p": P_VALUE}
-    reference = results.study.reference
+    formats |= dict.fromkeys(("95% interval", "Its interval"), ".3f")
+    reference = results.reference
     main = findings.comparisons.filter(QUALITY, against=reference).select(**columns).drop("Against")
     every = findings.comparisons.filter(WHOLE).select(Measure=measure_names(), **columns)
     tables = [
@@ -104,7 +110,7 @@ def _gaps(results: Results, findings: StoryTables) -> list[Block]:
     return [table for table in tables if len(table.rows)]
 
 
-def _ratings(findings: StoryTables) -> list[Block]:
+def _ratings(findings: StoryTables, standings: Standings) -> list[Block]:
     rows = findings.correlations.with_columns(pl.col("collection").fill_null("all collections"))
     if rows.is_empty():
         return []
@@ -133,9 +139,8 @@ def _ratings(findings: StoryTables) -> list[Block]:
         "Given length: with log words regressed out of both. Within groups: less each group's mean, "
         "which shows whether a measure ranks one system's stories and not only the systems."
     )
-    main = table.filter(pl.col("Measure").is_in(["Quality", "Words"]))
     return [
+        *([agreement_table(standings)] if len(standings.agreement) else []),
         figure,
-        Table("stories-agreement", "Quality and length against the ratings", main, caption),
         Table("stories-correlations", "Every measure against the ratings", table, caption, folded=True),
     ]

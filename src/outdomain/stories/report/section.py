@@ -1,26 +1,34 @@
 """The story study's section of the report."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from outdomain.report.parts import Block, Note, Section, Table
+from outdomain.stories.evaluation.columns import distinct, with_systems
 from outdomain.stories.evaluation.export import StoryTables
+from outdomain.stories.evaluation.ranking import Standings
 from outdomain.stories.evaluation.results import Results
-from outdomain.stories.report import measures, quality, transfer, verdicts
+from outdomain.stories.report import measures, quality, ranking, transfer, verdicts
+from outdomain.wording import series
 
 
 def sections(results: Results, findings: StoryTables) -> list[Section]:
-    """The verdicts, then quality, agreement with ratings, the transfer rate, and the descriptive tables."""
-    notes = [Note(f"Missing because a job failed: {what}.", "warning") for what in results.missing]
-    notes += verdicts.verdicts(results, findings) + transfer.verdicts(results, findings)
+    """The verdict, the ranking, the checks of the scores, the transfer rate and the descriptive tables."""
     study = results.study
+    standings = Standings(with_systems(distinct(results.stories)), findings.ranking, findings.agreement)
+    failures = [f"Missing because a job failed: {series(results.missing)}."] * bool(results.missing)
+    top = verdicts.verdict(standings, failures, transfer.headline(results, findings))
     blocks: list[Block] = [
-        Note(f"Likelihoods come from {study.language_model}, and similarities from {study.encoder}."),
-        *quality.sections(results, findings),
+        *ranking.ranking_section(standings),
+        *ranking.judge_section(standings, study.judge),
+        *quality.sections(results, findings, standings),
         *transfer.sections(results, findings),
         measures.section(results, findings),
         *_gaps(results),
+        Note(f"Likelihoods come from {study.language_model}, and similarities from {study.encoder}."),
     ]
-    return [Section("Stories", blocks, notes)]
+    return [replace(top, blocks=blocks)]
 
 
 def _gaps(results: Results) -> list[Table]:

@@ -10,7 +10,7 @@ from outdomain.stats.intervals import ALPHA
 from outdomain.stories.evaluation.export import StoryTables
 from outdomain.stories.evaluation.results import Results
 from outdomain.stories.report import figures
-from outdomain.stories.report.cells import CONTROLS, SET, SET_NAME, SPREAD, wide, with_interval
+from outdomain.stories.report.cells import CONTROLS, SET, SET_NAME, SPREAD, quoted, wide, with_interval
 from outdomain.stories.report.measures import curve_sets
 from outdomain.stories.settings import AUTHORED
 from outdomain.wording import series
@@ -47,9 +47,18 @@ def _outcome(row: dict[str, Any]) -> str:
     return "beats" if row["value"] > 0 else "loses to"
 
 
-def verdicts(results: Results, findings: StoryTables) -> list[Note]:
+def headline(results: Results, findings: StoryTables) -> list[Note]:
+    """One line for the verdict: where the rate shows anything."""
     collections = _quantities(findings, results.study.losses[0]) if results.study.losses else {}
-    return [Note(_verdict(name, found)) for name, found in collections.items()]
+    if not collections:
+        return []
+    above = [
+        quoted(name)
+        for name, found in collections.items()
+        if all(gap in found and _outcome(found[gap]) == "beats" for gap in _RIVALS)
+    ]
+    outcome = f"clearly beats guessing for {series(above)}" if above else "does not clearly beat guessing"
+    return [Note(f"The transfer rate {outcome}.", label="Transfer")]
 
 
 def _verdict(name: str, found: Quantities) -> str:
@@ -88,7 +97,8 @@ def sections(results: Results, findings: StoryTables) -> list[Section]:
             dict.fromkeys(("Tuned", "Shuffled", "Constant", "Untuned"), ".3f"),
         ),
     ]
-    return [Section("Transfer from the authored stories", blocks)]
+    said = [Note(_verdict(name, found)) for name, found in collections.items()]
+    return [Section("Transfer from the authored stories", blocks, findings=said)]
 
 
 def _table(rows: dict[str, Quantities], first: str, columns: dict[str, tuple[str, str]]) -> pl.DataFrame:

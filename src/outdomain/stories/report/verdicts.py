@@ -1,110 +1,112 @@
-"""What the quality of the story collections shows, in sentences."""
+"""The verdict on stories: who is ahead, by what measure, and how far that measure can be trusted here."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import replace
 
-import polars as pl
-from scipy import special
+from outdomain.report.parts import Note, Section
+from outdomain.stories.evaluation.columns import JUDGE, RATING, ratings_in, scores_in
+from outdomain.stories.evaluation.ranking import Row, Standings
+from outdomain.stories.report import doubts
+from outdomain.stories.report.cells import called, quoted
+from outdomain.wording import counted, series
 
-from outdomain.report.parts import Note
-from outdomain.stats.comparisons import pairs_needed
-from outdomain.stats.intervals import ALPHA
-from outdomain.stories.evaluation.export import StoryTables
-from outdomain.stories.evaluation.results import Results
-from outdomain.stories.report.cells import QUALITY, WHOLE, with_interval
-from outdomain.wording import series
+MOST_LINES = 5
+TERMS = {
+    "quality": "a score from 0 to 1 of how well a story hangs together, from a small model that is fitted to "
+    "people's ratings of other stories.",
+    "correlation": "how closely two figures rise together: 1 is perfectly, 0 not at all, and -1 in reverse.",
+    "95% interval": "the range in which the true figure lies, 19 times in 20. A small test makes it wide.",
+    "Holm's method": "it raises each p to allow for the number of pairs that are compared.",
+    "Spearman": "the correlation of ranks, in place of values.",
+    "Perplexity": "how surprising a text is to a language model. Lower is more predictable.",
+    "Flesch ease": "how easy a text is to read, from its sentences' and words' lengths. Higher is easier.",
+    "Kruskal-Wallis test": "it asks whether several groups differ in their ranks by more than luck.",
+    "transfer rate": "how near a model that is tuned on the authored stories comes to the object of "
+    "a clause, given its subject and verb.",
+    "tuple": "the subject, verb and object of a clause.",
+    "BLEU": "the share of words and phrases that a prediction has in common with the truth.",
+}
 
-_CLEAR = (pl.col("p") < ALPHA).fill_null(False)
-_FEW_PROMPTS = 5
 
-
-def verdicts(results: Results, findings: StoryTables) -> list[Note]:
-    reference, levels = results.study.reference, findings.summary.filter(QUALITY)
-    gaps = findings.comparisons.filter(QUALITY, WHOLE).sort("difference", descending=True)
-    others = gaps.filter(pl.col("against") != reference)
-    said = [
-        *_against_reference(levels.filter(WHOLE, collection=reference), gaps.filter(against=reference)),
-        *_among_others(others),
-        *_too_few_prompts(gaps),
-        *_groups(levels),
-        *_ratings(findings.correlations),
+def verdict(standings: Standings, failures: Sequence[str] = (), transfer: Sequence[Note] = ()) -> Section:
+    """The verdict, with every doubt as its findings. `failures` are the gravest doubts."""
+    warnings = [Note(doubt, "warning") for doubt in (*failures, *doubts.doubts(standings))]
+    worst = [replace(note, label="Doubt") for note in warnings[:1]]
+    if (lead := standings.lead) is None:
+        unscored = Note("No story could be scored, so nothing is ranked.", label="Result")
+        return Section("Stories", verdicts=[unscored, *worst], findings=warnings, terms=TERMS)
+    rows, at_odds = standings.by(lead), doubts.disagreements(standings, lead)
+    conflicts = [Note(text, "warning") for text in at_odds]
+    lines = [
+        *(_ahead(lead, rows) if len(rows) > 1 else _alone(lead, rows[0])),
+        Note(_trust(standings, lead), label="Trust"),
+        *(replace(note, label="Conflict") for note in conflicts[:1]),
+        *worst,
+        *transfer,
     ]
-    doubts = [*_length(gaps.filter(_CLEAR)), *_unscored(results)]
-    return [*map(Note, said), *(Note(doubt, "warning") for doubt in doubts)]
+    if not lead.startswith(RATING):
+        step = (
+            "Have people rate ten or more random stories of each system, and name that column as `ratings`."
+        )
+        lines.append(Note(step, label="Next"))
+    return Section("Stories", verdicts=lines[:MOST_LINES], findings=[*conflicts, *warnings], terms=TERMS)
 
 
-def _against_reference(level: pl.DataFrame, gaps: pl.DataFrame) -> Iterator[str]:
-    outcomes = {
-        "above it": gaps.filter(_CLEAR, pl.col("difference") > 0),
-        "below it": gaps.filter(_CLEAR, pl.col("difference") < 0),
-        "not told apart from it": gaps.filter(~_CLEAR),
-    }
-    clauses = "; ".join(
-        f"{outcome}: "
-        + ", ".join(f"{name} ({gap:+.2f})" for name, gap in rows["collection", "difference"].rows())
-        for outcome, rows in outcomes.items()
-        if len(rows)
+def _partly_rated(lead: str, rows: list[Row]) -> str:
+    rated, stories = (sum(row[count] for row in rows) for count in ("n", "stories"))
+    is_partial = lead.startswith(RATING) and rated < stories
+    return (
+        f" People rated {rated:,} of {stories:,} stories, and the scores help to estimate the rest."
+        * is_partial
     )
-    for name, *figures in level["collection", "mean", "low", "high"].rows():
-        rest = f" {clauses[0].upper()}{clauses[1:]}." if clauses else ""
-        yield f"The quality of {name} is {with_interval(*figures)}.{rest}"
 
 
-def _among_others(gaps: pl.DataFrame) -> Iterator[str]:
-    clear = gaps.filter(_CLEAR).sort(pl.col("difference").abs(), descending=True)
-    pairs = [
-        f"{name} is {'above' if gap > 0 else 'below'} {other} ({gap:+.2f})"
-        for name, other, gap in clear["collection", "against", "difference"].rows()
-    ]
-    if pairs:
-        yield f"Among the others, {series(pairs, 6)}."
-    elif len(gaps):
-        yield "No two of the others can be told apart."
+def _alone(lead: str, row: Row) -> list[Note]:
+    likely = "" if row["low"] is None else f", and very likely {row['low']:.2f} to {row['high']:.2f}"
+    text = f"{quoted(row['system'])} gets {row['mean']:.2f} on {called(lead)}{likely}."
+    return [Note(text + _partly_rated(lead, [row]), label="Result")]
 
 
-def _too_few_prompts(gaps: pl.DataFrame) -> Iterator[str]:
-    unclear = gaps.filter(~_CLEAR, pl.col("pairs") < _FEW_PROMPTS, pl.col("high") > pl.col("difference"))
-    pairs = []
-    for name, other, count, gap, high in unclear[
-        "collection", "against", "pairs", "difference", "high"
-    ].rows():
-        spread = (high - gap) / special.stdtrit(count - 1, 1 - ALPHA / 2) * count**0.5
-        needed = pairs_needed(gap / spread, len(gaps))
-        pairs.append(f"{name} from {other}" + f" (about {needed} would do)" * bool(needed))
-    if pairs:
-        yield f"There are too few shared prompts to tell {series(pairs)}."
+def _ahead(lead: str, rows: list[Row]) -> list[Note]:
+    first, second = rows[:2]
+    leader, rival = quoted(first["system"]), quoted(second["system"])
+    close = [quoted(row["system"]) for row in rows[1:] if row["system"] not in first["beats"]]
+    others = series((f"{quoted(row['system'])} {row['mean']:.2f}" for row in rows[1:]), 3)
+    ahead = (
+        f"{leader}{', but not clearly,' * bool(close)} on {called(lead)}: {first['mean']:.2f}, then {others}."
+    )
+    basis = f" on the same {second['pairs']:,} prompts" if second["pairs"] else ""
+    gap = f"Its lead over {rival} is {second['behind']:z.2f}{basis}"
+    if second["behind_low"] is None:
+        margin = f"{gap}, from too few stories to tell whether that is luck."
+    else:
+        margin = f"{gap}, and very likely {second['behind_low']:z.2f} to {second['behind_high']:z.2f}. "
+        margin += f"It cannot be told from {series(close, 3)}." if close else "That is more than luck."
+    return [Note(ahead, label="Ahead"), Note(margin + _partly_rated(lead, rows), label="Margin")]
 
 
-def _groups(levels: pl.DataFrame) -> Iterator[str]:
-    for name in levels.filter(pl.col("groups_p") < ALPHA)["collection"]:
-        groups = levels.filter(~WHOLE, collection=name).sort("mean", descending=True)
-        means = [f"{group} {mean:.2f}" for group, mean in groups["group", "mean"].rows()]
-        yield f"The groups of {name} differ in quality: {series(means, 10)}."
-
-
-def _ratings(correlations: pl.DataFrame) -> Iterator[str]:
-    for (rating,), rows in correlations.group_by("rating", maintain_order=True):
-        name = rows["collection"][0]
-        found = {row["measure"]: row for row in rows.rows(named=True) if row["collection"] == name}
-        if own := found.get("quality"):
-            level = with_interval(own["pearson"], own["low"], own["high"])
-            length = f"; length alone gives {found['words']['pearson']:.2f}" if "words" in found else ""
-            stories = f"{own['n']} stories" + f" of {name}" * bool(name)
-            yield f"Over {stories}, quality correlates with {rating} at {level}{length}."
-
-
-def _length(clear: pl.DataFrame) -> Iterator[str]:
-    low, high = (pl.col(end) / pl.col("difference") for end in ("adjusted_low", "adjusted_high"))
-    unclear = clear.remove((low > 0) & (high > 0))
-    unclear = unclear.with_columns(pair=pl.format("{} from {}", "collection", "against"))
-    smaller = (low < 1) & (high < 1)
-    if shrunk := unclear.filter(smaller)["pair"].to_list():
-        yield f"Length may explain the gap of {series(shrunk)}: at equal length it shrinks, and is not clear."
-    if unknown := unclear.remove(smaller)["pair"].to_list():
-        yield f"Too few stories are of like length to rule length out of the gap of {series(unknown)}."
-
-
-def _unscored(results: Results) -> Iterator[str]:
-    for name, stories in results.distinct().items():
-        if len(left_out := stories.filter(pl.col("quality").is_null())):
-            reasons = "; ".join(left_out["notes"].unique(maintain_order=True))
-            yield f"Quality leaves out {len(left_out)} of the {len(stories)} stories of {name}: {reasons}."
+def _trust(standings: Standings, lead: str) -> str:
+    """How the scores did against the ratings, beside length alone."""
+    rating = lead if lead.startswith(RATING) else next(iter(standings.agreement["rating"]), None)
+    found = {row["measure"]: row for row in standings.agreement.rows(named=True) if row["rating"] == rating}
+    criterion = f"{JUDGE}_{str(rating).removeprefix(RATING)}"  # the judge's answer to people's own question
+    scores = [name for name in scores_in(standings.stories) if not name.startswith(f"{JUDGE}_")]
+    scores = [criterion if name == JUDGE and criterion in found else name for name in scores]
+    if not (scores := [name for name in scores if name in found][:3]):
+        if any(standings.by(name) for name in ratings_in(standings.stories)):
+            return "Too few rated stories have a score, or their ratings are too alike, to check any score."
+        return f"With no ratings, nothing here shows that people would agree with {called(lead)}."
+    rows = [found[name] for name in (*scores, "words") if name in found]
+    text = f"Over {counted(rows[0]['n'], 'story', 'stories')}, the correlation with "
+    text += "the ratings" if rating == lead else called(str(rating))
+    text += " is " + series(f"{row['by_story']:z.2f} for {called(row['measure'])}" for row in rows) + "."
+    if all(row["pairs"] for row in rows):
+        (own, *others), alike = rows, "{pairs_alike} of {pairs}".format_map
+        text += f" Of the pairs of systems, {called(own['measure'])} orders {alike(own)} as people do"
+        text += "".join(f", {called(row['measure'])} {alike(row)}" for row in others) + "."
+    length = max(found["words"]["by_story"], 0) if "words" in found else 0
+    if weak := [called(name) for name in scores if found[name]["low"] <= length]:
+        text += f" Do not rely on {series(weak)} here: " + (
+            "length alone may do as well." if length else "the agreement may be luck."
+        )
+    return text

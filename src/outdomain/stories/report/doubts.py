@@ -1,0 +1,159 @@
+"""What casts doubt on a ranking of stories, in sentences."""
+
+from collections.abc import Iterator
+
+import polars as pl
+from scipy import stats
+
+from outdomain.stats.means import difference, mean
+from outdomain.stories.evaluation.columns import JUDGE, RATING, ratings_in, scores_in
+from outdomain.stories.evaluation.ranking import Standings
+from outdomain.stories.judge.orders import GIVES_ORDERS
+from outdomain.stories.report.cells import called, quoted, sentence
+from outdomain.wording import counted, series
+
+_LENGTH_BIAS = 0.15  # a correlation whose whole interval lies beyond this is worth a warning
+_POSITION_BIAS = 0.1  # and so is a share of wins that is this far from a half
+_NOT_RANDOM = 0.005  # the p below which the rated stories are not taken for a random sample
+_FEW_RATINGS = 5
+
+
+def doubts(standings: Standings) -> list[str]:
+    """The gravest comes first."""
+    stories, lead = standings.stories, standings.lead or "quality"
+    found = list(_other_prompts(standings, lead))
+    if lead.startswith(RATING):
+        found += [*_unrated(standings, lead), *_not_random(stories, lead)]
+    judged = [*_unanswered(stories), *_position(stories)] if JUDGE in stories.columns else []
+    unscored = list(_unscored(stories))
+    found += [*unscored, *judged] if lead == "quality" else [*judged, *unscored]
+    found += [*_length(standings, lead), *_length_bias(standings, lead)]
+    if JUDGE in stories.columns and not stories["screened"].any():
+        found.append(
+            "Only their wording was checked for stories that give the judge orders: this judge cannot "
+            "tell such a story from others, or `screen` is off."
+        )
+    return found
+
+
+def disagreements(standings: Standings, lead: str) -> list[str]:
+    """For each other score and rating: whether it reverses a clear gap, or a score has another leader."""
+    rows, found = standings.by(lead), []
+    means = {row["system"]: row["mean"] for row in rows}
+    for measure in (*scores_in(standings.stories), *ratings_in(standings.stories)):
+        order = [row["system"] for row in standings.by(measure) if row["system"] in means]
+        if measure == lead or len(order) < 2:
+            continue
+        clear = [
+            (row["system"], low) for row in rows for low in row["beats"] if {row["system"], low} <= {*order}
+        ]
+        turned = [(high, low) for high, low in clear if order.index(high) > order.index(low)]
+        is_overruled = lead.startswith(RATING) and not measure.startswith(RATING)
+        if order[0] != next(name for name in means if name in order) and (turned or is_overruled):
+            example = f"{quoted(order[0])} comes first"
+        elif turned:
+            high, low = max(turned, key=lambda pair: means[pair[0]] - means[pair[1]])
+            example = f"{quoted(low)} is above {quoted(high)}"
+        else:
+            continue
+        extent = f", and it reverses {len(turned)} of the {len(clear)} clear gaps" * (len(clear) > 1)
+        text = f"{called(measure)} and {called(lead)} disagree: by {called(measure)}, {example}"
+        text += extent if turned else ", though the ratings leave the lead open"
+        found.append(sentence(f"{text}." + " Go by the ratings." * is_overruled))
+    return found
+
+
+def _other_prompts(standings: Standings, lead: str) -> Iterator[str]:
+    rows = standings.by(lead)
+    if higher := [quoted(row["system"]) for row in rows[1:] if row["mean"] > rows[0]["mean"] + 1e-9]:
+        yield (
+            f"The mean is higher for {series(higher)} than for the leader, but on other prompts. "
+            "The ranking goes by the prompts that systems share."
+        )
+
+
+def _unrated(standings: Standings, rating: str) -> Iterator[str]:
+    rows = standings.by(rating)
+    rated = {row["system"] for row in rows}
+    if left := [
+        name for name in standings.stories["system"].unique(maintain_order=True) if name not in rated
+    ]:
+        yield (
+            f"The ranking leaves out {series(map(quoted, left))}, with no rated story. "
+            "A score cannot stand in, since it may flatter one system. Rate some of each."
+        )
+    if few := [quoted(row["system"]) for row in rows if row["n"] < min(_FEW_RATINGS, row["stories"])]:
+        yield f"Fewer than {_FEW_RATINGS} stories are rated for {series(few)}, so the figures are rough."
+
+
+def _not_random(stories: pl.DataFrame, rating: str) -> Iterator[str]:
+    is_rated = pl.col(rating).is_not_null()
+    partly = stories.filter(is_rated.n_unique().over("system") > 1)
+    for measure in (*scores_in(stories), "words"):
+        rank = pl.col(measure).rank().over("system") / (pl.len().over("system") + 1)
+        ranks = partly.drop_nulls(measure).select(is_rated, rank=rank - 0.5)
+        rated, rest = (ranks.filter(pl.col(rating) == side)["rank"] for side in (True, False))
+        if (
+            min(len(rated), len(rest)) >= _FEW_RATINGS
+            and stats.mannwhitneyu(rated, rest).pvalue < _NOT_RANDOM
+        ):
+            yield (
+                f"The rated stories do not look like a random sample: they differ from the rest in "
+                f"{called(measure).removesuffix(' alone')}. The estimates hold only for a random one."
+            )
+            return
+
+
+def _unscored(stories: pl.DataFrame) -> Iterator[str]:
+    for (name,), own in stories.group_by("system", maintain_order=True):
+        if len(left_out := own.filter(pl.col("quality").is_null())):
+            reasons = series(
+                left_out["notes"].str.split("; ").list.first().drop_nulls().unique(maintain_order=True), 3
+            )
+            share = f"{len(left_out):,} of the {len(own):,} stories of {quoted(name)}"
+            yield f"Quality leaves out {share}: {reasons}."
+
+
+def _unanswered(stories: pl.DataFrame) -> Iterator[str]:
+    parts = stories.drop_nulls("unanswered").group_by("unanswered", maintain_order=True)
+    for (reason,), own in sorted(parts, key=lambda part: (part[0] != (GIVES_ORDERS,), -len(part[1]))):
+        counts = own["system"].value_counts(sort=True).rows()
+        whose = series((f"{count:,} of {quoted(name)}" for name, count in counts), 3)
+        missing = counted(len(own), "story", "stories")
+        yield f"The judge's answers are missing for {missing} ({whose}): {reason}."
+
+
+def _position(stories: pl.DataFrame) -> Iterator[str]:
+    first, same = mean(stories, "first_wins"), mean(stories, "same_winner")
+    if first and same and (abs(first.value - 0.5) > _POSITION_BIAS or same.value < 0.5):
+        yield (
+            f"The judge goes by position: it gives the story shown first {first.value:.0%} of the wins, and "
+            f"picks the same story in both orders in {same.value:.0%} of pairs. Both orders are averaged."
+        )
+
+
+def _length(standings: Standings, lead: str) -> Iterator[str]:
+    """People may like a longer story. A score's lead is in doubt if it is gone at equal length."""
+    systems = standings.stories.partition_by("system", as_dict=True)
+    for first in [] if lead.startswith(RATING) else standings.by(lead)[:1]:
+        shrunk, unknown = list[str](), list[str]()
+        for other in first["beats"]:
+            gap = difference(systems[first["system"],], systems[other,], lead)
+            low, high = gap.at_equal_length.interval if gap and gap.at_equal_length else (None, None)
+            if gap and low is not None and high is not None and low <= 0:
+                (shrunk if high < gap.plain.value else unknown).append(quoted(other))
+        ahead = f"the lead of {quoted(first['system'])} over"
+        if shrunk:
+            yield f"Length may explain {ahead} {series(shrunk)}: at equal length it is not clear."
+        if unknown:
+            yield f"Too few stories are of like length to rule length out of {ahead} {series(unknown)}."
+
+
+def _length_bias(standings: Standings, lead: str) -> Iterator[str]:
+    rows = standings.agreement.filter(rating=lead).drop_nulls("length_bias")
+    for measure, bias, low, high in rows["measure", "length_bias", "length_low", "length_high"].rows():
+        if max(low, -high) > _LENGTH_BIAS:
+            yield sentence(
+                f"{called(measure)} favours {'longer' if bias > 0 else 'shorter'} stories: "
+                f"among those that people rate alike, its correlation with length is {bias:.2f}."
+            )

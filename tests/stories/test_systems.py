@@ -1,0 +1,97 @@
+"""One table with several systems, its ratings, and what `outdomain score` says of it."""
+
+import sys
+
+import polars as pl
+import pytest
+
+from outdomain.cli.init import write_config
+from outdomain.cli.score import score_file
+from outdomain.config import load_config
+from outdomain.errors import OutdomainError
+from outdomain.stories.collection import prepare, read_collection
+from outdomain.stories.evaluation.columns import distinct, gather
+from outdomain.stories.settings import Collection, Stories
+
+TABLE = (
+    "id,System,story,rating\n1,Big,One.,4\n1,small,Two.,\n2,big ,Three.,5\n2,small,Four.,1\n3,Big,One.,2\n"
+)
+
+
+@pytest.fixture
+def stories(save):
+    return lambda table=TABLE, **settings: prepare(read_collection(Collection(data=save(table), **settings)))
+
+
+def test_each_system_is_a_collection_and_a_repeated_story_has_its_raters_mean(stories):
+    rows = distinct(gather({"mine": stories(id="id")}))
+    assert rows["collection", "id", "rating_rating"].rows() == [
+        ("Big", "1", 3),
+        ("small", "1", None),
+        ("Big", "2", 5),
+        ("small", "2", 1),
+    ]
+
+
+def test_a_system_whose_name_is_taken_keeps_its_tables_name(stories):
+    rows = gather({"mine": stories(), "Big": stories(system=False), "authored": stories()})
+    assert rows["collection"].unique(maintain_order=True).to_list() == [
+        "mine/Big",
+        "mine/small",
+        "Big",
+        "authored",
+    ]
+
+
+@pytest.mark.parametrize("settings", [{"system": False}, {"group": "system"}, {"where": {"system": "big"}}])
+def test_a_table_can_be_kept_whole(stories, settings):
+    assert set(gather({"mine": stories(**settings)})["collection"]) == {"mine"}
+
+
+def test_a_chat_logs_instructions_and_a_rating_by_age_are_not_taken_up(stories):
+    table = f"system,story,rating\n{'Be kind. ' * 20},One.,PG\nBe brief.,Two.,12A\n"
+    assert stories(table)["system", "ratings"].rows() == [(None, [])] * 2
+    assert stories(ratings=[])["ratings"].to_list() == [[]] * 5
+    with pytest.raises(OutdomainError, match="does not seem to name systems"):
+        stories(table, system="system")
+
+
+def test_the_reference_may_be_a_system(save):
+    data = save(TABLE)
+    assert Stories(collections={"mine": data}, reference="Big").baseline == "Big"
+    assert Stories(collections={"mine": data, "more": data}, reference="mine/Big").baseline == "mine/Big"
+
+
+def test_init_writes_a_config_for_stories_unless_a_label_is_named(save, tmp_path):
+    rows = [f"{'ab'[n % 2]},The hen laid {n} eggs that day." for n in range(40)]
+    table, config = save("\n".join(["system,story", *rows])), tmp_path / "config.yaml"
+    write_config(table, None, config, False, {})
+    assert load_config(config).stories.collections["mine"].data == table
+    write_config(table, None, config, True, {"label": "system"})
+    assert load_config(config).stories is None
+
+
+def test_score_prints_the_comparison_and_keeps_the_ratings(save, tmp_path, monkeypatch, capsys):
+    def by_length(texts, prompts):
+        words = [len(text.split()) for text in texts]
+        return pl.DataFrame({"quality": [1 / count for count in words], "words": words, "notes": None})
+
+    monkeypatch.setitem(sys.modules, "outdomain.stories.score", type(sys)("stand-in"))
+    sys.modules["outdomain.stories.score"].score_stories = by_length
+    rows = [
+        f"terse,p{n},It rained{' on' * (n % 2)}.,{1 + n % 2}\n"
+        f"full,p{n},It rained{' on' * (n + 4)}.,{4 + n % 3 / 2}"
+        for n in range(6)
+    ]
+    score_file(
+        save("\n".join(["system,prompt,story,stars", *rows])),
+        tmp_path / "out.csv",
+        {"ratings": ["stars"]},
+        {},
+        {},
+    )
+    said = " ".join(capsys.readouterr().out.split())
+    assert "'full' on people's ratings of stars: 4.50, then 'terse' 1.50" in said
+    assert "on the same 6 prompts" in said and "'terse' comes first" in said
+    written = pl.read_csv(tmp_path / "out.csv")
+    assert written["system", "rating_stars"].rows()[:2] == [("terse", 1), ("full", 4)]
