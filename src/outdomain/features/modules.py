@@ -2,14 +2,16 @@
 
 import ast
 import hashlib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
 
-def parsed(file: Path, package: str) -> tuple[ast.Module, set[str]]:
+def parsed(file: Path, module: str = "") -> tuple[ast.Module, set[str]]:
     """The code that runs, without comments, docstrings or layout; and what it may import."""
+    package = module if file.name == "__init__.py" else module.rpartition(".")[0]
     try:
         tree, imported = ast.parse(file.read_bytes()), set()
     except SyntaxError:  # whoever imports it will say so
@@ -31,20 +33,36 @@ def parsed(file: Path, package: str) -> tuple[ast.Module, set[str]]:
     return tree, imported
 
 
+def module_file(stem: Path) -> Path | None:
+    return next(filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))), None)
+
+
+def reachable(
+    names: Iterable[str], inspect: Callable[[str], tuple[str, Iterable[str]] | None]
+) -> dict[str, str]:
+    """The code of some modules and of all that they import, in the order of their names.
+
+    `inspect` gives a module's code and imports, or None for one that does not count.
+    """
+    code, pending = dict[str, str](), list(names)
+    while pending:
+        if (module := pending.pop()) not in code and (found := inspect(module)):
+            code[module] = found[0]
+            pending += found[1]
+    return dict(sorted(code.items()))
+
+
 def module_contents(name: str) -> str:
     origin = Path(import_module(name).__file__ or "")
     root = origin.parents[name.count(".") + (origin.name == "__init__.py")]
     # An installed module's neighbours are other people's libraries.
     within = f"{name.partition('.')[0]}." if root.name.endswith("-packages") else ""
-    code, pending = dict[str, str](), [name]
-    while pending:
-        module = pending.pop()
-        if module in code or not f"{module}.".startswith(within) or module.partition(".")[0] == "outdomain":
-            continue
-        stem = root.joinpath(*module.split("."))
-        places = {stem / "__init__.py": module, stem.with_suffix(".py"): module.rpartition(".")[0]}
-        if file := next(filter(Path.is_file, places), None):
-            tree, imported = parsed(file, places[file])
-            code[module] = ast.unparse(tree).replace('"', "'")  # versions of Python write other quotes
-            pending += imported
-    return hashlib.sha256(repr(sorted(code.items())).encode()).hexdigest()
+
+    def inspect(module: str) -> tuple[str, set[str]] | None:
+        counts = f"{module}.".startswith(within) and module.partition(".")[0] != "outdomain"
+        if not (file := counts and module_file(root.joinpath(*module.split(".")))):
+            return None
+        tree, imported = parsed(file, module)
+        return ast.unparse(tree).replace('"', "'"), imported  # versions of Python write other quotes
+
+    return hashlib.sha256(repr(list(reachable([name], inspect).items())).encode()).hexdigest()

@@ -1,7 +1,7 @@
 """One shard of a corpus's feature, as parquet: a row for each distinct text."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterator
 from glob import glob
 from pathlib import Path
 
@@ -15,8 +15,8 @@ from outdomain.runtime import progress
 from outdomain.tables import parquet
 
 
-def _copies(pattern: str, recipe: str, texts: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Rows of the shards that have the same recipe, in whatever corpus, for the texts that are wanted."""
+def _copies(pattern: str, recipe: str, texts: pl.DataFrame) -> Generator[pl.DataFrame, None, pl.DataFrame]:
+    """Yield the texts' rows from the shards with the same recipe, in any corpus. Return the other texts."""
     for path in sorted(glob(pattern)):  # noqa: PTH207 (the pattern may be absolute)
         try:
             shard = pq.ParquetFile(path)
@@ -29,16 +29,16 @@ def _copies(pattern: str, recipe: str, texts: pl.DataFrame) -> Iterator[pl.DataF
                 known = pl.DataFrame(shard.read_row_group(group)).join(
                     texts, "text_id", "semi", maintain_order="left"
                 )
-                texts = texts.join(known, "text_id", "anti")
+                texts = texts.join(known, "text_id", "anti", maintain_order="left")
                 yield known
+    return texts
 
 
 def _chunks(
-    settings: Feature, texts: pl.DataFrame, stored: Stored, copies: Iterable[pl.DataFrame]
+    settings: Feature, texts: pl.DataFrame, stored: Stored, recipe: str, reusable: str | None
 ) -> Iterator[pl.DataFrame]:
-    for known in copies:
-        texts = texts.join(known, "text_id", "anti", maintain_order="left")
-        yield known
+    if reusable:
+        texts = yield from _copies(reusable, recipe, texts)
     if len(texts) and not built_on(settings):
         Rows.of(["a"], ["(A a)"]).compute(settings)  # loading a parser or an encoder is no text's cost
     for chunk in progress(list(texts.iter_slices(CHUNK)), f"{settings.kind}, chunks of {CHUNK} texts"):
@@ -67,8 +67,7 @@ def write_shard(
     mine = texts.gather_every(count, index)
     with atomic(path) as partial:
         writer = None
-        copies = _copies(reusable, recipe, mine) if reusable else ()
-        for chunk in _chunks(settings, mine if len(mine) else texts.head(1), stored or {}, copies):
+        for chunk in _chunks(settings, mine if len(mine) else texts.head(1), stored or {}, recipe, reusable):
             table = chunk.head(len(mine)).to_arrow().replace_schema_metadata({"recipe": recipe})
             # Dense vectors do not compress, and trying takes longer than computing them.
             compression = "none" if "vector" in chunk else "zstd"

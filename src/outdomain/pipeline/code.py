@@ -9,7 +9,7 @@ from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from outdomain.features.modules import parsed
+from outdomain.features.modules import module_file, parsed, reachable
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _TEMPLATES = (".html", ".css", ".js")
@@ -30,7 +30,7 @@ def _source(module: str) -> Path | None:
         stem = Path(next(iter(spec.submodule_search_locations or []), spec.origin or "")).joinpath(*below)
     else:
         return None
-    return next((file for file in (stem.with_suffix(".py"), stem / "__init__.py") if file.is_file()), None)
+    return module_file(stem)
 
 
 def _is_followed(name: str, importer: str) -> bool:
@@ -41,12 +41,12 @@ def _is_followed(name: str, importer: str) -> bool:
 
 
 @cache
-def _inspect(module: str) -> tuple[str, frozenset[str]]:
+def _inspect(module: str) -> tuple[str, frozenset[str]] | None:
     """A hash of the module, and the modules that it runs by importing them."""
     if (source := _source(module)) is None:
-        return "", frozenset()
+        return None
     parent = module.rpartition(".")[0]
-    tree, imported = parsed(source, module if source.name == "__init__.py" else parent)
+    tree, imported = parsed(source, module)
     # Templates are code too: page.html belongs to page.py.
     templates = [file for file in sorted(source.parent.glob(f"{source.stem}.*")) if file.suffix in _TEMPLATES]
     content = ast.dump(tree).encode() + b"".join(file.read_bytes() for file in templates)
@@ -57,13 +57,6 @@ def _inspect(module: str) -> tuple[str, frozenset[str]]:
 @cache
 def fingerprint(script: Path, *modules: str) -> str:
     """Of a rule's script, the library function that it names, further modules, and all that these import."""
-    syntax = ast.dump(parsed(script, "")[0])
-    used: set[str] = set()
-    pending = [*modules, *re.findall(r"'(outdomain\.[\w.]+):\w+'", syntax)]
-    while pending:
-        if (module := pending.pop()) not in used:
-            used.add(module)
-            pending += _inspect(module)[1]
-    return hashlib.sha256(
-        (syntax + "".join(_inspect(module)[0] for module in sorted(used))).encode()
-    ).hexdigest()
+    syntax = ast.dump(parsed(script)[0])
+    used = reachable([*modules, *re.findall(r"'(outdomain\.[\w.]+):\w+'", syntax)], _inspect)
+    return hashlib.sha256("".join([syntax, *used.values()]).encode()).hexdigest()

@@ -229,11 +229,11 @@ def final_models(_=None):
 
 def final_settings(wildcards):
     """Which model is recommended is known only once all are tested, so it is given what any would need."""
-    task, study = wildcards.task, classifier_study(wildcards)
+    task = wildcards.task
     if not TRAINED:
         raise LookupError("No model is trained here.")
-    files = study["tasks"][task] | {"published": {}}
-    runs = {name: run for name, run in study["runs"].items() if run["task"] == run["test"] == task}
+    files = task_files(task) | {"published": {}}
+    runs = {path: run for path, run in run_files(task).items() if run["test"] == task}
     learners = {model: NAMES.learner(task, model) for model in TRAINED}
     features = {each.identity: each for learner in learners.values() for each in learner.features()}
     last = f"seed-0/fold-{NAMES.splits[task].count - 1}"
