@@ -10,6 +10,8 @@ from scipy.special import expit
 
 from outdomain import load_model
 from outdomain.classifiers.explanation import TRIED, Explainer, Text, words_of
+from outdomain.classifiers.settings import Tfidf
+from outdomain.classifiers.training import make_training, train_models
 
 WEIGHTS = {"awful": -4, "bad": -3, "dull": -1, "good": 2, "😀": 5, "好": 3}
 
@@ -84,3 +86,11 @@ def test_a_saved_model_names_its_cues_and_a_notebook_shows_text_as_text(tmp_path
     assert found[0].words[0] in toy.CUES["leak"] and found[1].words[0] == "fuse"
     assert set(re.findall(r"</?(\w+)", found._repr_html_())) == {"table", "tr", "th", "td", "mark"}
     assert model.explain([]) == []
+
+
+def test_a_saved_multi_label_model_explains_each_of_its_answers(tmp_path):
+    rows = toy.frame(toy.tagged_notes(150))
+    train_models(Tfidf(c=1), make_training(rows[:120], rows[120:]), {0: tmp_path})
+    (found,) = load_model(tmp_path).explain(["wet pump fuse, puddle today sparks"])
+    assert list(found.weights) == ["leak", "power"]
+    assert all(words and set(words) <= set(toy.CUES[label]) for label, words in found.weights.items())

@@ -73,3 +73,10 @@ def test_labels_that_are_not_of_the_named_type_are_refused(read):
         read("text,label\nwet,1\ndry,b\n", label_type="integer")
     with pytest.raises(OutdomainError, match="'1' and '01' are the same integer"):
         read("text,label\nwet,1\ndry,01\n", label_type="integer")
+
+
+def test_a_model_of_several_text_columns_takes_a_frame(tmp_path):
+    model = trained(tmp_path, ("leak", "power"), "text")[0]
+    model.card.text_column = ["title", "body"]
+    frame = pd.DataFrame({"Body": ["a puddle", None], "title": ["pump", "fuse"]})
+    assert np.array_equal(model.scores(frame), model.scores(["pump\na puddle", "fuse"]))

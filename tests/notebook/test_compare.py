@@ -80,6 +80,20 @@ def test_the_type_of_the_labels_is_kept(compare, labels, label_type, classes):
     assert ran.config.tasks["task"].positive in classes and ran.config.seeds == (0, 1)
 
 
+def test_a_column_of_lists_is_a_multi_label_task(compare):
+    rows = [
+        (text, [list(toy.CUES).index(label) for label in labels]) for text, labels in toy.tagged_notes(60)
+    ]
+    names = datasets.List(datasets.ClassLabel(names=list(toy.CUES)))
+    frame = pd.DataFrame(rows, columns=["text", "label"])
+    ran = compare(frame)
+    assert ran.found.label_type == "integer" and ran.rows["label"].list.len().to_list() == [
+        len(r[1]) for r in rows
+    ]
+    ran = compare(datasets.Dataset.from_pandas(frame).cast_column("label", names))
+    assert ran.rows.select("text", "label").rows() == toy.tagged_notes(60)
+
+
 def test_columns_that_pandas_numbered_go_by_those_numbers(compare):
     ran = compare(pd.DataFrame([("x", *row) for row in toy.notes(60)]), text=1, label=2)
     assert ran.rows.select("text", "label").rows() == toy.notes(60)

@@ -27,6 +27,7 @@ from outdomain.errors import OutdomainError
 from outdomain.features import pins
 from outdomain.features.rows import CHUNK, Rows
 from outdomain.files import sha256
+from outdomain.tables.frames import is_table, texts_in
 from outdomain.tables.text import tidy
 from outdomain.wording import series
 
@@ -41,8 +42,7 @@ def settings_of(card: Card) -> Kind:
 
 def _each(values: Any, what: str) -> Iterator[Any]:
     # Iterating over a table or a dict gives its keys, and over a set, any order.
-    is_table = hasattr(values, "columns") or hasattr(values, "num_rows")
-    if is_table or isinstance(values, Mapping | Set | bytes | PathLike):
+    if is_table(values) or isinstance(values, Mapping | Set | bytes | PathLike):
         raise OutdomainError(
             f'Give a list or one column of {what}, such as frame["text"], not a {type(values).__name__}.'
         )
@@ -97,6 +97,8 @@ class Model:
             raise OutdomainError(
                 f"This model was trained on given trees ('{self.card.trees_column}'): pass them too."
             )
+        if isinstance(self.card.text_column, list) and is_table(texts):
+            texts = texts_in(texts, self.card.text_column)
         remaining, done = _each(texts, "texts"), 0
         remaining_trees = None if trees is None else _each(trees, "trees")
         while chunk := list(islice(remaining, CHUNK)):
@@ -116,7 +118,8 @@ class Model:
 
     def explain(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> Explanations:
         """For each text, its answer and the words that drove it."""
-        explainer = Explainer(self.score_rows, partial(answers, self.card.decision), self.classes)
+        answer = partial(answers, self.card.decision)
+        explainer = Explainer(self.score_rows, answer, self.classes, bool(self.card.multi_label))
         return explainer(Text(*row) for chunk in self._chunks(texts, trees) for row in chunk.iter_rows())
 
     def predict(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> list[Any]:

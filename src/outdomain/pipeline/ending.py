@@ -137,10 +137,11 @@ def fail(run: Invocation, logs: Sequence[str]) -> None:
         if [_write_partial(run, tracker, rule, shipped) and rule for rule in due][-1:] == ["report"]:
             _show_summary(run)
     for cause, ((about, log), *more) in causes.items():
+        shown = log.resolve() if run.results.is_symlink() else log
         print(
-            f"{ERROR}{about}" + f" (and {len(more)} more)" * bool(more) + f": {cause}\n  Log: {log}",
+            f"{ERROR}{about}" + f" (and {len(more)} more)" * bool(more) + f": {cause}\n  Log: {shown}",
             file=sys.stderr,
         )
     if not causes:  # as when a cluster refuses a job
         print(f"{ERROR}the run stopped, and no job says why. See {series(logs)}.", file=sys.stderr)
-    print("Once that is mended, run the same command again. What has finished is kept.", file=sys.stderr)
+    print("Once that is mended, run it again. What has finished is kept.", file=sys.stderr)

@@ -3,19 +3,22 @@
 None of those libraries is imported here but polars and Arrow, so none of the others has to be installed.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
-import pyarrow as pa
 
 from outdomain.errors import OutdomainError
 from outdomain.tables.findings import listed
+from outdomain.tables.header import find_column
+from outdomain.tables.reader import joined_texts
 
 
 def _series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values.alias(name)
+    import pyarrow as pa
+
     try:
         return pl.Series(name, pa.array(values, from_pandas=True))
     except (pa.ArrowException, pl.exceptions.PolarsError, OverflowError):  # mixed types, or unknown ones
@@ -56,7 +59,7 @@ def to_polars(data: Any) -> pl.DataFrame:
     """The same rows and columns. A named pandas index comes last, and categories become their values."""
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
-    if isinstance(data, pl.DataFrame | pa.Table):
+    if isinstance(data, pl.DataFrame) or hasattr(data, "to_batches"):  # an Arrow table
         frame = pl.DataFrame(data)
     elif hasattr(data, "with_format") and hasattr(data, "num_rows") and hasattr(data, "features"):
         frame = _from_dataset(data)
@@ -80,3 +83,12 @@ def to_polars(data: Any) -> pl.DataFrame:
 def is_table(data: Any) -> bool:
     """Whether it is a whole table, and not one column."""
     return isinstance(data, pl.LazyFrame) or hasattr(data, "columns") or hasattr(data, "column_names")
+
+
+def texts_in(data: Any, columns: Sequence[str]) -> pl.Series:
+    """One text from each row of some columns, joined as in a file."""
+    frame = to_polars(data)
+    found = (frame[find_column(name, frame.columns, "The table")] for name in columns)
+    return joined_texts(
+        [cells.cast(pl.String).fill_null("") for cells in found], lambda row: f"Row {row + 1}"
+    )

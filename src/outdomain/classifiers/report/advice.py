@@ -18,7 +18,7 @@ _NOTICEABLE = 0.0005
 
 def place(folder: Path) -> str:
     """As it is typed in the folder where the run was started."""
-    whole, here = folder.absolute(), Path.cwd()
+    whole, here = folder.resolve(), Path.cwd()
     path = str(whole.relative_to(here) if whole.is_relative_to(here) else whole)
     return "./" * path.startswith("-") + path
 
