@@ -3,7 +3,7 @@
     OUTDOMAIN_DATA=... python benchmarks/explanations.py FOLDER --part test
 
 Models are trained once, on up to 1,500 rows of each corpus, and kept in FOLDER. The method's settings were
-chosen with `--part design --corpora sentences reviews banking77`. `test` explains other rows.
+chosen on the `design` rows of banking77, sentences and reviews. `test` explains other rows.
 """
 
 import argparse

@@ -111,7 +111,11 @@ def test_one_failing_model_leaves_the_others_and_a_report(project):
     assert "missing" in (project.results / "report.html").read_text()
     assert load_model(project.results / "final/notes").card.train_rows == 150
 
-    del project.config["models"]["mine"], project.config["models"]["absent"]
+    del (
+        project.config["models"]["mine"],
+        project.config["models"]["absent"],
+        project.environment["OUTDOMAIN_BRIEF"],
+    )
     assert finished(project.run()) == ["evaluate", "report", "train_final notes"]
 
 

@@ -1,6 +1,5 @@
 """`compare`, and what it returns."""
 
-import json
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -36,7 +35,7 @@ class Comparison:
     """The recommended model, trained on every row. None if all models were trained by other tools."""
     folder: Path
     """It holds all that `outdomain run` writes."""
-    _lines: dict[str, list[Mapping[str, Any]]]
+    _verdict_html: str
 
     @property
     def report(self) -> Path:
@@ -51,7 +50,7 @@ class Comparison:
         return f"{self.verdict}\n\nReport: {self.report}"
 
     def _repr_html_(self) -> str:
-        return display.html(self._lines, self.leaderboard, str(self.report))
+        return display.html(self._verdict_html, self.leaderboard, str(self.report))
 
 
 def _validated(settings: dict[str, Any], name: str) -> Config:
@@ -69,10 +68,10 @@ def _read(folder: Path, name: str) -> Comparison:
     final = folder / "final" / name
     leaderboard, groups = (parquet.read(folder / f"{table}.parquet") for table in ("leaderboard", "groups"))
     verdict = (folder / "summary.txt").read_text(encoding="utf-8").partition(DETAILS)[0].rstrip()
-    lines = json.loads((folder / "verdict.json").read_bytes())
+    html = (folder / "verdict.html").read_text(encoding="utf-8")
     # The caller has just trained it, so any code that it runs is code that they chose to trust.
     model = load_model(final, trust_remote_code=True) if final.is_dir() else None
-    return Comparison(verdict, leaderboard, groups, model, folder, lines)
+    return Comparison(verdict, leaderboard, groups, model, folder, html)
 
 
 def compare(

@@ -1,33 +1,16 @@
-"""A comparison as HTML, which takes its colours and fonts from the notebook."""
+"""A comparison as HTML, for a notebook."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from html import escape
-from typing import Any, get_args
+from typing import get_args
 
 import polars as pl
 
 from outdomain.classifiers.objective import MetricName
-from outdomain.report.inline import printable, spans
-
-_TAGS = {"plain": "span", "code": "code", "own": "bdi"}
-
-
-def _inline(text: str) -> str:
-    return "".join(
-        f"<{_TAGS[kind]}>{escape(piece)}</{_TAGS[kind]}>" for kind, piece in spans(printable(text))
-    )
 
 
 def _row(cells: Iterable[str], tag: str = "td") -> str:
     return "".join(["<tr>", *(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in cells), "</tr>"])
-
-
-def _verdict(title: str, lines: list[Mapping[str, Any]]) -> Iterator[str]:
-    yield f"<h4>{escape(title)}</h4><table>"
-    for line in lines:
-        command = f" <code>{escape(line['command'])}</code>" if line["command"] else ""
-        yield _row([f"<b>{escape(line['label'])}</b>", _inline(line["text"]) + command])
-    yield "</table>"
 
 
 def _scores(leaderboard: pl.DataFrame) -> Iterator[str]:
@@ -49,8 +32,8 @@ def _scores(leaderboard: pl.DataFrame) -> Iterator[str]:
         yield "</table>"
 
 
-def html(verdicts: Mapping[str, list[Mapping[str, Any]]], leaderboard: pl.DataFrame, report: str) -> str:
-    parts = [part for title, lines in verdicts.items() for part in _verdict(title, lines)]
-    parts += [*_scores(leaderboard), f"<p>The full report is <code>{escape(report)}</code></p>"]
+def html(verdict: str, leaderboard: pl.DataFrame, report: str) -> str:
+    """`verdict` is HTML already."""
+    parts = [verdict, *_scores(leaderboard), f"<p>The full report is <code>{escape(report)}</code></p>"]
     # Jupyter would set whatever lies between two dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -1,7 +1,5 @@
 """The report of both studies: the page, its tables and figures, and the summary for the terminal."""
 
-import json
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -60,10 +58,7 @@ def write_page(
     scores = leaderboards.grid(boards) if boards else None
     said = text.summary([*sections, Section("What each model is", findings=methods)], scores)
     output.with_name("summary.txt").write_text(said, encoding="utf-8")
-    verdicts = {
-        section.title: list(map(asdict, section.verdicts)) for section in sections if section.verdicts
-    }
-    output.with_name("verdict.json").write_text(json.dumps(verdicts, indent=1))
+    output.with_name("verdict.html").write_text(page.fragment(sections), encoding="utf-8")
 
 
 def write_report(
