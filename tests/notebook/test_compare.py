@@ -80,6 +80,14 @@ def test_the_type_of_the_labels_is_kept(compare, labels, label_type, classes):
     assert ran.config.tasks["task"].positive in classes and ran.config.seeds == (0, 1)
 
 
+def test_no_column_is_too_odd_to_save(compare):
+    cut = pd.Series([f"{text} \ud83d" for text in NOTES["text"]], dtype=object)
+    ran = compare(
+        NOTES.assign(text=cut, label=pd.cut(range(60), [-1, 29, 60]), empty=[{}] * 60, image=b"\xff")
+    )
+    assert set(ran.rows["label"]) == {"(-1, 29]", "(29, 60]"} and ran.rows["text"][0].endswith("\ufffd")
+
+
 def test_a_column_of_lists_is_a_multi_label_task(compare):
     rows = [
         (text, [list(toy.CUES).index(label) for label in labels]) for text, labels in toy.tagged_notes(60)

@@ -5,7 +5,7 @@ This needs nothing but the model's scores, so it serves every kind of model, a u
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from itertools import islice
 from typing import NamedTuple
@@ -44,7 +44,7 @@ class Explanation:
 
     text: str
     weights: dict[str, dict[str, float]]
-    multi_label: bool = False
+    multi_label: bool = field(default=False, repr=False)
 
     @property
     def words(self) -> list[str]:
@@ -168,7 +168,11 @@ class Explainer:
             falls = self._log_odds(scores[[row]], column) - left
             least = max(LEAST_SHARE * falls.max(initial=0), _LEAST_WEIGHT)
             strongest = np.argsort(-falls, kind="stable")[:NAMED]
-            named = {words[number]: float(falls[number]) for number in strongest if falls[number] >= least}
+            named = {
+                words[number]: round(float(falls[number]), 3)
+                for number in strongest
+                if falls[number] >= least
+            }
             weights[row][self._classes[column]] = named
         return (
             Explanation(text.text, own, self._multi_label) for text, own in zip(texts, weights, strict=True)

@@ -106,9 +106,9 @@ def _is_bulk(dtype: Any) -> bool:
     """Pictures, sound and vectors, which are no task's text, label, group or date."""
     if isinstance(dtype, pl.List | pl.Array):
         return dtype.inner.is_float() or _is_bulk(dtype.inner)
-    return dtype == pl.Binary or (
-        isinstance(dtype, pl.Struct) and any(_is_bulk(f.dtype) for f in dtype.fields)
-    )
+    if isinstance(dtype, pl.Struct):  # parquet cannot hold one with no fields
+        return not dtype.fields or any(_is_bulk(field.dtype) for field in dtype.fields)
+    return dtype == pl.Binary
 
 
 def saved_task(data: Any, task: dict[str, Any], stem: Path, notes: list[str]) -> dict[str, Any]:

@@ -148,4 +148,4 @@ class TimeEstimate:
             work[job.name] = max(work[job.name] - job.spent(now), _OVERRUN * job.spent(now))
             alone = max(alone, work[job.name] / job.threads)
         seconds = max(sum(work.values()) / self._cores, alone)
-        return f"About {counted(*rounded(seconds))} left{', and the stories' * has_stories}."
+        return f"About {counted(*rounded(seconds))} left{', plus the stories' * has_stories}."

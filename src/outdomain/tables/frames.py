@@ -4,6 +4,7 @@ None of those libraries is imported here but polars and Arrow, so none of the ot
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -14,18 +15,24 @@ from outdomain.tables.header import find_column
 from outdomain.tables.reader import joined_texts
 
 
+def _as_text(value: Any) -> str | None:
+    if value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT")):
+        return None
+    return str(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # half of an emoji
+
+
 def _series(name: str, values: Any) -> pl.Series:
+    """With its own type if it has one that a file can hold, and otherwise as text."""
     if isinstance(values, pl.Series):
         return values.alias(name)
     import pyarrow as pa
 
-    try:
-        return pl.Series(name, pa.array(values, from_pandas=True))
-    except (pa.ArrowException, pl.exceptions.PolarsError, OverflowError):  # mixed types, or unknown ones
-        missing = (value is None or str(value) in ("nan", "<NA>", "NaT") for value in values)
-        return pl.Series(
-            name, [None if gap else str(v) for v, gap in zip(values, missing, strict=True)], pl.String
-        )
+    with suppress(pa.ArrowException, pl.exceptions.PolarsError, OverflowError, UnicodeError):
+        array = pa.array(values, from_pandas=True)
+        held = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+        if not isinstance(held, pa.BaseExtensionType):  # such as pandas' periods and intervals
+            return pl.Series(name, array)
+    return pl.Series(name, list(map(_as_text, values)), pl.String)
 
 
 def _from_columns(columns: list[tuple[Any, Any]]) -> pl.DataFrame:
