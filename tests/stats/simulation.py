@@ -3,7 +3,7 @@
 A model is right on a row if a latent normal is positive: its skill, plus effects of the group, the row and
 the training run. The true figures are those of all the studies' rows together.
 
-    python tests/stats/simulation.py [TRIALS [SEED]]    prints the tables in docs/methods/statistics.md
+    python tests/stats/simulation.py [TRIALS [SEED [TABLE]]]  prints the tables in docs/methods/statistics.md
 """
 
 import sys
@@ -106,9 +106,15 @@ class World:
         cells = [np.bincount(r.truth * self.classes + r.predicted, minlength=self.classes**2) for r in runs]
         return np.reshape(cells, (self.seeds, -1, self.classes, self.classes))
 
-    def measure(self, trials, metrics=METRICS, seed=0):
+    metrics, figures = METRICS, staticmethod(figures)
+
+    def _rows(self, counts):
+        return counts.sum(axis=(-1, -2), keepdims=True)
+
+    def measure(self, trials, metrics=None, seed=0):
         """For each metric: the coverage, how often some model is declared behind the leader, and, with one
         source a fold, the intervals' mean width over that of a t interval over the sources."""
+        metrics = metrics or self.metrics
         random, counts, found = np.random.default_rng(seed), [], {metric: [] for metric in metrics}
         for _ in range(trials):
             units, study = self.study(random)
@@ -119,12 +125,12 @@ class World:
                 found[metric].append((*models["0"].interval(), bool(rank(models).behind), pooled))
         counts, rates = np.array(counts), {}
         if self.folds == self.groups:  # sources count alike
-            counts = counts / counts.sum(axis=(-1, -2), keepdims=True)
+            counts = counts / self._rows(counts)
         for metric in metrics:
             low, high, alarms, pooled = np.array(found[metric]).T
-            truth, width = np.full(trials, figures(counts.sum(axis=(0, 1, 2)))[metric]), None
+            truth, width = np.full(trials, self.figures(counts.sum(axis=(0, 1, 2)))[metric]), None
             if self.folds == self.groups:
-                sources = figures(counts)[metric].mean(axis=1)
+                sources = self.figures(counts)[metric].mean(axis=1)
                 if not pooled.all():  # the figure is then that of an average source
                     truth[pooled == 0] = sources[pooled == 0].mean()
                 half = (
@@ -142,10 +148,71 @@ class Rates:
     width: float | None
 
 
-def sources(count, **changes):
+@dataclass(frozen=True)
+class MultiLabelWorld(World):
+    """A row has each label by chance, and a model gives it if a noisy score passes a threshold."""
+
+    classes: int = 8
+    shares: tuple[float, float] = (0.4, 0.05)  # of the commonest and the rarest label
+    skill: float = 2.5  # how far a label raises the score, in standard deviations
+
+    metrics = metrics_for(has_positive=False, multi_label=True)
+
+    def study(self, random):
+        sizes = np.maximum(1, np.round(self.size * random.lognormal(0, self.uneven, self.groups))).astype(int)
+        units = np.repeat(np.arange(self.groups), sizes)
+        shape, shares = (len(units), self.classes), np.geomspace(*self.shares, self.classes)
+
+        def effect(of_group, of_row):
+            return (random.normal(0, of_group, self.groups)[units] + random.normal(0, of_row, len(units)))[
+                :, None
+            ]
+
+        # Labels go together within a row, and so do errors.
+        leaning = random.normal(0, self.mix, (self.groups, self.classes))[units] + effect(0, 0.7)
+        truth = random.random(shape) < special.expit(special.logit(shares) + leaning)
+        shared, noise, study = effect(0.6 * self.group_effect, 0.3), random.normal(0, 0.8, shape), []
+        threshold = -special.logit(shares) / self.skill / 2
+        tested = [np.flatnonzero(units % self.folds == fold) for fold in range(self.folds)]
+        for _ in range(self.models):
+            own, runs = shared + effect(0.3 * self.group_effect, 0.2), []
+            own_noise = noise + random.normal(0, 0.5, shape)
+            for seed, luck in enumerate(random.normal(0, self.seed_effect, self.seeds)):
+                for fold, rows in enumerate(tested):
+                    margin = self.skill / 2 + own[rows] + luck + random.normal(0, self.run_effect)
+                    scores = np.where(truth[rows], margin, -margin) + own_noise[rows]
+                    given = scores + random.normal(0, 0.3, scores.shape) > threshold
+                    runs.append(Outcomes(seed, fold, truth[rows], given, rows))
+            study.append(runs)
+        return units, study
+
+    def _counts(self, runs):
+        """(seed, fold, label, count): right answers, rows and answers; then all right rows, and all rows."""
+        cells = []
+        for run in runs:
+            truth, given = run.truth, run.predicted
+            exact = (truth == given).all(axis=1, keepdims=True) | np.zeros_like(truth)
+            cells.append(np.stack([truth & given, truth, given, exact, np.ones_like(truth)], -1).sum(axis=0))
+        return np.reshape(cells, (self.seeds, -1, self.classes, 5))
+
+    def _rows(self, counts):
+        return counts[..., -1:]
+
+    @staticmethod
+    def figures(counts):
+        right, rows, answers, exact, every = np.moveaxis(counts, -1, 0)
+        with np.errstate(invalid="ignore"):
+            return {
+                "accuracy": exact[..., 0] / every[..., 0],
+                "micro_f1": 2 * right.sum(-1) / (rows + answers).sum(-1),
+                "macro_f1": np.nanmean(2 * right / (rows + answers), -1),
+            }
+
+
+def sources(count, kind=World, **changes):
     """One source a fold."""
     usual = {"size": 200, "uneven": 0, "group_effect": 0.25, "seeds": 1, "seed_effect": 0, "run_effect": 0.05}
-    return World(groups=count, folds=count, **usual | changes)
+    return kind(groups=count, folds=count, **usual | changes)
 
 
 _ONE_RUN = {"seeds": 1, "seed_effect": 0}
@@ -209,8 +276,27 @@ FRESH = {
 }
 
 
-def main(trials=2000, seed=3):
-    for worlds in (WORLDS, FRESH):
+MULTI_LABEL = {
+    "400 rows, 8 labels": MultiLabelWorld(groups=400, **_ROWS),
+    "100 rows, 8 labels": MultiLabelWorld(groups=100, **_ROWS),
+    "400 rows, 48 labels, down to 1%": MultiLabelWorld(
+        groups=400, classes=48, shares=(0.25, 0.01), skill=4, **_ROWS
+    ),
+    "2,000 rows, 28 hard labels": MultiLabelWorld(groups=2000, classes=28, shares=(0.3, 0.003), **_ROWS),
+    "Most rows have no label": MultiLabelWorld(
+        groups=1000, classes=4, shares=(0.05, 0.01), skill=3.5, **_ROWS
+    ),
+    "40 groups, 3 seeds": MultiLabelWorld(),
+    "12 groups, label shares differ": MultiLabelWorld(groups=12, size=30, mix=0.7),
+    "3 sources": sources(3, MultiLabelWorld),
+    "5 uneven sources, label shares differ": sources(5, MultiLabelWorld, uneven=0.8, mix=0.7),
+    "30 sources in 5 folds": replace(sources(30, MultiLabelWorld, size=50, uneven=0.8), folds=5),
+}
+
+
+def main(trials=2000, seed=3, table=None):
+    tables = [WORLDS, FRESH, MULTI_LABEL]
+    for worlds in tables if table is None else [tables[table]]:
         for name, world in worlds.items():
             rates = world.measure(trials, seed=seed).values()
             cells = [f"{100 * rate.coverage:.1f}" for rate in rates]
