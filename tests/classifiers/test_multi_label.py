@@ -23,6 +23,7 @@ from outdomain.classifiers.evaluation.probe import write_probe
 from outdomain.classifiers.evaluation.study import RunFiles, Study, TaskFiles
 from outdomain.classifiers.external import import_predictions
 from outdomain.classifiers.final import train_final
+from outdomain.classifiers.learners import nbsvm
 from outdomain.classifiers.learners.hinge import newton_svm
 from outdomain.classifiers.learners.logistic import Regressions
 from outdomain.classifiers.objective import Objective, objective
@@ -199,3 +200,14 @@ def test_the_solvers_agree_with_scikit_learn_label_by_label():
             [estimator.fit(features, own).decision_function(features) for own in labels.T]
         )
         assert found.logits(features) == pytest.approx(expected, abs=0.05)
+
+
+def test_a_sample_of_the_rows_without_a_label_gives_nearly_the_same_svm(monkeypatch):
+    random = np.random.default_rng(0)
+    present = random.random((3000, 60)) < 0.06
+    labels = present[:, :2] & (random.random((3000, 2)) < 0.7)
+    features = sparse.csr_array(present.astype(np.float32))
+    whole = nbsvm.svm_a_label(0.1, 2, features, labels).logits(features)
+    monkeypatch.setattr(nbsvm, "_LEAST_ROWS", 600)
+    sampled = nbsvm.svm_a_label(0.1, 10**6, features, labels).logits(features)
+    assert 0 < np.abs(whole - sampled).mean() < 0.05 and ((whole > 0) == (sampled > 0)).mean() > 0.99

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.metrics import f1_score, recall_score
-from stats.simulation import WORLDS
+from stats.simulation import MULTI_LABEL, WORLDS
 
 from outdomain.stats.comparisons import beating, holm, rank, units_needed
 from outdomain.stats.intervals import estimate
@@ -45,6 +45,12 @@ def test_intervals_cover_the_truth_and_equal_models_are_seldom_told_apart(world,
     assert 0.92 <= rates.coverage <= 0.98
     assert rates.alarms <= 0.06
     assert rates.width is None or rates.width <= 1.3
+
+
+@pytest.mark.parametrize(("world", "metric"), [("100 rows, 8 labels", "macro_f1"), ("3 sources", "micro_f1")])
+def test_intervals_cover_the_truth_with_several_labels_a_row(world, metric):
+    rates = MULTI_LABEL[world].measure(800, [metric], seed=2)[metric]
+    assert 0.92 <= rates.coverage <= 0.98 and rates.alarms <= 0.065
 
 
 def test_picking_the_leader_of_many_equal_models_raises_no_more_alarms():

@@ -9,7 +9,7 @@ from outdomain.classifiers.objective import OF_ONE_CLASS, MetricName, Objective
 from outdomain.classifiers.platt import fit_platt, log_odds, sigmoid
 
 _POWERS = (0, 0.25, 0.5, 0.75, 1)  # of a class's share, by which its probability is divided
-_FEW_HITS = 10  # held-out rows of a label, at which its own threshold and the shared one count alike
+_FEW_HITS = 10  # held-out rows of a label, at which what is seen and what is expected count alike
 _TINY = 1e-7  # about what float32 can tell from 1
 
 
@@ -171,7 +171,10 @@ class MultiLabelGoal(Goal):
 
     def decide(self, scores: np.ndarray, labels: np.ndarray) -> Decision:
         logits, hits = log_odds(scores), labels.sum(axis=0)
-        return self._thresholds(scores, fit_platt(logits, labels)(logits), hits / (hits + _FEW_HITS))
+        # A fitted curve is smooth where rows are few, but its shape misleads where they are many.
+        expected = fit_platt(logits, labels)(logits)
+        chances = expected + (labels - expected) * (hits / (hits + _FEW_HITS))
+        return self._thresholds(scores, chances, hits / (hits + 1))
 
     def blind(self) -> Decision:
         """The labels that it is best to give to every row. Giving none would be too easy to beat."""

@@ -6,7 +6,7 @@ import numpy as np
 
 _FLOOR = 1e-6
 _SHARED_PULL = 0.1  # toward the logits' plain mean
-_OWN_PULL = (30.0, 1.0)  # of a label's own slopes, and of its own shift, toward those that all labels share
+_OWN_PULL = (10.0, 1.0)  # of a label's own slopes, and of its own shift, toward those that all labels share
 _MOST_STEPS = 30
 _TOLERANCE = 1e-6  # a step's gain, as a share of the loss
 

@@ -1,6 +1,5 @@
 """A linear SVM on sublinear TF-IDF of word n-grams and of character n-grams within words."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
@@ -11,7 +10,7 @@ from scipy.sparse import csr_array, hstack
 
 from outdomain.classifiers.base import Fit, Scorer, Training
 from outdomain.classifiers.learners import bags, linear
-from outdomain.classifiers.learners.linear import Linear
+from outdomain.classifiers.learners.nbsvm import linear_svm, svm_a_label
 from outdomain.classifiers.settings import Tfidf
 from outdomain.features.words import words
 
@@ -92,37 +91,9 @@ class Vectoriser:
         return hstack([_weighted(*block) for block in zip(counts, self.idfs, strict=True)], format="csr")
 
 
-def _svm(c: float, features: csr_array, labels: np.ndarray, tolerance: float = 0.01) -> Linear:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.svm import LinearSVC
-
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return Linear.of(LinearSVC(C=c, dual=True, tol=tolerance, random_state=0).fit(features, labels))
-
-
-def _svm_a_label(c: float, features: csr_array, labels: np.ndarray) -> Linear:
-    """Each label's SVM sees the terms scaled by how much they say of it, as in NBSVM (Wang and Manning 2012).
-
-    A text's other words are about its other labels, and would drown the few that are about this one.
-    """
-    everywhere = np.bincount(features.indices, minlength=features.shape[1])
-
-    def solve(has: np.ndarray) -> Linear:
-        inside = np.bincount(features[np.flatnonzero(has)].indices, minlength=len(everywhere))
-        ratio = (inside + 1) / (everywhere - inside + 1)
-        scale = np.sqrt(np.abs(np.log(ratio * (everywhere - inside + 1).sum() / (inside + 1).sum())))
-        scaled = csr_array(
-            (features.data * scale[features.indices], features.indices, features.indptr), features.shape
-        )
-        model = _svm(c, scaled, has, tolerance=0.1)
-        return Linear(model.weights * scale[:, None], model.bias)
-
-    return linear.each_label(solve, features.shape[1], labels)
-
-
 def _penalty(settings: Tfidf, training: Training, features: csr_array, dev: csr_array) -> float:
     def dev_logits(c: float, chosen: np.ndarray) -> np.ndarray:
-        return _svm_a_label(c, features, training.train.labels[:, chosen]).logits(dev)
+        return svm_a_label(c, len(training.classes), features, training.train.labels[:, chosen]).logits(dev)
 
     if settings.c or not training.multi_label:
         return settings.c or 1.0
@@ -135,7 +106,8 @@ def fit(settings: Tfidf, training: Training, seed: int, folder: Path) -> Fit:
     vectoriser, features = Vectoriser.learn(settings, counted, rows)
     features, dev_features = features[:rows], features[rows:]
     c = _penalty(settings, training, features, dev_features)
-    solve = partial(linear.in_proportion, partial(_svm_a_label if training.multi_label else _svm, c))
+    svm = partial(svm_a_label, c, len(training.classes)) if training.multi_label else partial(linear_svm, c)
+    solve = partial(linear.in_proportion, svm)
     head = solve(features, train.labels)
     held_out = head.logits(dev_features), dev.labels
     if settings.refit or training.every_row:
