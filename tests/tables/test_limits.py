@@ -64,6 +64,15 @@ def test_a_file_of_3_gb_is_refused_within_2_gb(tmp_path, name, start, piece, mes
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.parametrize("piece", [" " * 9000, "[]," * 700])
+def test_json_that_never_ends_a_value_is_refused_early(read, monkeypatch, piece):
+    monkeypatch.setattr("outdomain.tables.text.BLOCK", 1000)
+    monkeypatch.setattr(limits, "WHOLE_FILE", 5000)
+    monkeypatch.setattr(limits, "PARTS", 1000)
+    with pytest.raises(OutdomainError, match="JSON value over the limit"):
+        read('{"text": "a", "label": "b"}' + "[" * ("," in piece) + piece, "data.jsonl")
+
+
 @pytest.mark.parametrize("name", ["data.json", "data.jsonl"])
 @pytest.mark.parametrize("position", [0, 5, 9])
 def test_the_deepest_json_is_read_and_a_deeper_one_is_not(read, name, position):

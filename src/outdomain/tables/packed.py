@@ -48,6 +48,17 @@ def open_bytes(path: Path) -> Iterator[Any]:
         raise OutdomainError(f"Cannot read {path}: {cause}.") from error
 
 
+def read_bytes(path: Path) -> bytes:
+    """All of a file whose format cannot be streamed."""
+    with open_bytes(path) as file:
+        data: bytes = file.read(limits.BYTES + 1)
+    if len(data) > limits.BYTES:
+        raise OutdomainError(
+            f"{shown(path.name)} holds over the limit of {limits.BYTES >> 20} MB. Save it as CSV."
+        )
+    return data
+
+
 def inner_suffix(path: Path) -> str:
     """The suffix that tells a file's format, which for a zip is that of the file in it."""
     if suffix(path) != ".zip":

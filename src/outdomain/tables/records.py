@@ -19,7 +19,7 @@ from outdomain.tables import limits
 from outdomain.tables.grid import BATCH_ROWS, Scan
 from outdomain.tables.header import unnamed
 from outdomain.tables.nested import frame_of
-from outdomain.tables.packed import inner_suffix, open_bytes
+from outdomain.tables.packed import inner_suffix, open_bytes, read_bytes
 from outdomain.tables.text import BLOCK, decoded
 
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
@@ -41,6 +41,16 @@ def _check_depth(value: Any, scan: Scan) -> None:
             return
         level = list(chain.from_iterable(held))
     raise _too_deep(scan)
+
+
+def _check_size(unfinished: int, text: str, scan: Scan) -> None:
+    """Before `text` is parsed. Each of its parts takes some 80 bytes, however short it is written."""
+    parts = sum(map(text.count, "[{,")) if len(text) > limits.PARTS else 0
+    if unfinished > limits.WHOLE_FILE or parts > limits.PARTS:
+        raise OutdomainError(
+            f"{scan.name} has a JSON value over the limit of {limits.WHOLE_FILE >> 20} MB or "
+            f"{limits.PARTS:,} parts. Save it as JSON Lines, a record on each line."
+        )
 
 
 def _at_once(text: str, gap: str) -> list[Any]:
@@ -65,7 +75,8 @@ def _values(path: Path, scan: Scan, by_line: bool) -> Iterator[tuple[list[Any], 
     tried at once, which is several times quicker.
     """
     pieces = decoded(path, scan.reading.encoding)
-    buffer, passed, ended, alone_until = next(pieces), 0, False, 0
+    buffer, ended = next(pieces), False
+    passed = blank = alone_until = 0
     opening = re.match(r"\s*\[(?=\s*\{)" if by_line else r"\s*\[", buffer)
     at, in_array = opening.end() if opening else 0, bool(opening)
     while True:
@@ -73,12 +84,13 @@ def _values(path: Path, scan: Scan, by_line: bool) -> Iterator[tuple[list[Any], 
         if in_array and buffer[at : at + 1] == "]":
             at, in_array = at + 1, False
             continue
-        if at >= alone_until and (cut := buffer.rfind(buffer[end - 1 : at + 6], at) + 1 if end else 0) > at:
-            if values := _at_once(buffer[at:cut], buffer[end:at]):
+        if end and at >= alone_until:
+            cut = buffer.rfind(buffer[end - 1 : at + 6], at) + 1
+            if cut and (values := _at_once(buffer[at:cut], buffer[end:at])):
                 yield values, cut - at
                 at = cut
                 continue
-            alone_until = cut
+            alone_until = cut or len(buffer)
         try:
             value, end = _DECODER.raw_decode(buffer, at)
             if end < len(buffer) or ended:
@@ -101,15 +113,11 @@ def _values(path: Path, scan: Scan, by_line: bool) -> Iterator[tuple[list[Any], 
             raise _too_deep(scan) from error
         except (ValueError, ArithmeticError) as error:
             raise OutdomainError(f"{scan.name} has a number that is too large. Put it in quotes.") from error
-        if len(buffer) - at > limits.WHOLE_FILE:
-            raise OutdomainError(
-                f"{scan.name} has a JSON value over the limit of {limits.WHOLE_FILE >> 20} MB. "
-                "Save it as JSON Lines, a record on each line."
-            )
         # A long value is parsed again from its start, so what is held doubles each time.
         more = list(islice(pieces, 1 + (len(buffer) - at) // BLOCK))
-        passed, ended = passed + at, not more
-        buffer, at, alone_until = "".join([buffer[at:], *more]), 0, 0
+        blank = blank + len(buffer) if at == len(buffer) and not end else 0
+        _check_size(max(len(buffer) - at, blank), buffer := "".join([buffer[at:], *more]), scan)
+        passed, ended, at, alone_until = passed + at, not more, 0, 0
 
 
 def _unwrap(document: Any, scan: Scan) -> list[Any]:
@@ -183,7 +191,7 @@ def read_columnar(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
     scan.unit, first, kind = "record", 1, inner_suffix(path)
     try:
         with open_bytes(path) as file:
-            source = file if isinstance(file, io.BufferedReader) else io.BytesIO(file.read(limits.BYTES))
+            source = file if isinstance(file, io.BufferedReader) else io.BytesIO(read_bytes(path))
             table = pl.read_ipc_stream(source).lazy() if kind == ".arrow" else pl.scan_parquet(source)
             for batch in table.collect_batches(chunk_size=BATCH_ROWS):
                 if batch.height:

@@ -16,7 +16,7 @@ from outdomain.tables import limits
 from outdomain.tables.findings import listed
 from outdomain.tables.grid import BATCH_ROWS, BATCH_SIZE, LINE, Scan, cells, name_columns
 from outdomain.tables.header import Row, filled, find_header, match_column
-from outdomain.tables.packed import open_bytes
+from outdomain.tables.packed import read_bytes
 
 _MOST_CELLS = 20_000_000
 _FILLED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>\s*<[vif]')
@@ -112,8 +112,7 @@ def _choose_sheet(book: fastexcel.ExcelReader, scan: Scan) -> tuple[str, pl.Data
 
 def read_sheet(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
     scan.unit = "row"
-    with open_bytes(path) as file:
-        data = file.read(limits.BYTES)
+    data = read_bytes(path)
     try:
         _check_size(io.BytesIO(data), scan)
         book = fastexcel.read_excel(data)
