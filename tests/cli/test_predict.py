@@ -11,7 +11,7 @@ import pytest
 from toy import notes, write_csv
 
 from outdomain import load_model
-from outdomain.cli import predict
+from outdomain.classifiers.deployment import inputs
 from outdomain.tables import delimited
 
 TEXTS = [text for text, _ in notes(12, seed=1)]
@@ -34,7 +34,7 @@ def rows_of(path):
 
 
 def test_rows_keep_their_order_and_columns_across_batches(outdomain, here, model, monkeypatch):
-    monkeypatch.setattr(predict, "_ROWS", 2)
+    monkeypatch.setattr(inputs, "CHUNK", 2)
     monkeypatch.setattr(delimited, "BATCH_SIZE", 200)
     texts = [*TEXTS[:4], "", " ", *TEXTS[4:]]
     write_csv(
@@ -95,7 +95,7 @@ def test_nothing_is_overwritten_by_mistake(outdomain, here, model):
         assert "never overwritten" in outdomain("predict", model, "new.csv", "-o", output).error
     assert (here / "new.csv").read_bytes() == before
     (here / "bad.csv").write_text("body,id\na,1\nb,2,3\n")
-    assert "line 3" in outdomain("predict", model, "bad.csv", "-o", "new.csv").error
+    assert "line 3" in outdomain("predict", model, "bad.csv", "-o", "new.csv", "--force").error
     assert (here / "new.csv").read_bytes() == before
 
 

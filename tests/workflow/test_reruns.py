@@ -78,7 +78,8 @@ EDITS = {
         lambda c: c["tasks"].update(a={"data": "notes.csv", "split": "shuffled"}),
         after_split("a"),
     ),
-    "a report setting": (lambda c: c.update(report={"text": False}), ["report"]),
+    "a report setting": (lambda c: c.update(report={"examples": 3}), ["report"]),
+    "no text": (lambda c: c.update(report={"text": False}), ["report", "train_final notes"]),
 }
 
 

@@ -42,6 +42,7 @@ class HeldOutFigures(BaseModel):
     rows: int  # that were tested, as are the `groups`
     groups: int
     figures: dict[str, HeldOutFigure]
+    new_source: dict[str, tuple[float, float]] = {}  # a metric's 90% range for one more source
 
 
 class Card(BaseModel):
@@ -61,6 +62,9 @@ class Card(BaseModel):
     held_out: HeldOutFigures | None = None  # of a final model
     text_column: str | list[str]  # its name, or its number from 1 if the header gave it none; or several
     trees_column: str | None
+    label_column: str | list[str] = "label"  # these three tell `evaluate` how to read a labelled file
+    group_column: str | None = None
+    where: dict[str, tuple[str, ...]] = {}
     reading: dict[str, Any] = {}  # the settings that the training file was read with
     masked: bool = False  # whether addresses and wallets were masked in training, and so are in prediction
     method: str  # one line for tables; it names the vectors, parser or checkpoint used
@@ -71,6 +75,12 @@ class Card(BaseModel):
     notes: dict[str, Any]
     top_features: dict[str, list[tuple[str, float]]] = Field(alias="telling")
     files: dict[str, str]  # path in the folder -> SHA-256
+
+    @property
+    def label_names(self) -> list[str]:
+        """What a file with a header would call its labels."""
+        names = [self.label_column] if isinstance(self.label_column, str) else self.label_column
+        return ["label"] if any(map(str.isdecimal, names)) else names
 
 
 def read_card(folder: Path) -> Card:

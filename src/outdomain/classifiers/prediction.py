@@ -9,6 +9,7 @@ import polars as pl
 
 from outdomain.classifiers.card import Card
 from outdomain.classifiers.decision import answers
+from outdomain.classifiers.deployment.scale import scale_of
 from outdomain.classifiers.folds import fold_rows, training_rows
 from outdomain.classifiers.saved import held_out_scores, load_model
 from outdomain.classifiers.schemas import PREDICTIONS
@@ -24,6 +25,7 @@ def write_scores(
     parts: dict[str, tuple[pl.DataFrame, np.ndarray]],
     seconds: float = 0.0,
     truncated: int = 0,
+    scale: float | None = None,
 ) -> None:
     """`run` holds the task, test, model, seed and fold; `parts` the documents and scores of dev and test."""
     frames = [
@@ -37,7 +39,7 @@ def write_scores(
         for part, (documents, scores) in parts.items()
     ]
     metadata = {"card": card.model_dump_json(), "seconds": str(seconds), "truncated": str(truncated)}
-    parquet.write(pl.concat(frames), path, PREDICTIONS, metadata)
+    parquet.write(pl.concat(frames), path, PREDICTIONS, metadata | {"scale": str(scale or 0)})
 
 
 def predict(
@@ -56,6 +58,8 @@ def predict(
     start = time.perf_counter()
     parts = {"test": (test, loaded.score_rows(rows))}
     seconds = time.perf_counter() - start + rows.stored_seconds()
+    scale = None
     if run["task"] == run["test"]:
-        parts["dev"] = (training_rows(documents, split, run["fold"])[1], held_out_scores(model))
-    write_scores(output, run, loaded.card, parts, seconds, loaded.truncated(rows))
+        train, dev = training_rows(documents, split, run["fold"])
+        parts["dev"], scale = (dev, held_out_scores(model)), scale_of(loaded, train.drop("label"), stored)
+    write_scores(output, run, loaded.card, parts, seconds, loaded.truncated(rows), scale)

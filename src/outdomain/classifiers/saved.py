@@ -1,15 +1,17 @@
 """A saved model: a learner's files, its held-out scores, and the card that describes and checks them."""
 
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import partial
+from importlib import import_module
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from shutil import rmtree
 from tempfile import mkdtemp
 from threading import Lock
-from typing import Any, NoReturn
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
 import polars as pl
@@ -31,6 +33,9 @@ from outdomain.tables.frames import is_table, texts_in
 from outdomain.tables.text import tidy
 from outdomain.wording import series
 
+if TYPE_CHECKING:
+    from outdomain.classifiers.deployment.results import Check, Evaluation
+
 _COLUMNS = pl.Schema({"text": pl.String, "tree": pl.String})
 
 
@@ -49,13 +54,18 @@ def _each(values: Any, what: str) -> Iterator[Any]:
     return iter([values] if isinstance(values, str) or not isinstance(values, Iterable) else values)
 
 
+def _deployment(module: str) -> ModuleType:
+    """By name, or its code would count as that of every job that loads a model, and rerun them all."""
+    return import_module(f"outdomain.classifiers.deployment.{module}")
+
+
 class Model:
     """A trained classifier. Get one from `load_model`. It can be pickled, and shared between threads."""
 
     def __init__(self, card: Card, folder: Path, outdated: str | None = None) -> None:
         self.card, self.classes, self.outdated = card, card.classes, outdated
         self._labels = typed(card.classes, card.label_type)
-        self._folder, self._lock, settings = folder, Lock(), settings_of(card)
+        self.folder, self._lock, settings = folder, Lock(), settings_of(card)
         learner = settings.implementation()
         pins.verify(settings.dependencies(), card.digests)
         self._scorer = learner.load(settings, folder)
@@ -67,8 +77,8 @@ class Model:
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[Any, ...]]:
         """The pickle holds the model's files, so it needs no folder, and no learner needs to support it."""
-        _check_files(self._folder, self.card)
-        files = {name: (self._folder / name).read_bytes() for name in self.card.files}
+        _check_files(self.folder, self.card)
+        files = {name: (self.folder / name).read_bytes() for name in self.card.files}
         return _unpickled, (self.card.model_dump_json(), files, self.outdated)
 
     def score_rows(self, rows: Rows) -> np.ndarray:
@@ -87,7 +97,7 @@ class Model:
         with self._lock:
             return self._scorer.truncated(rows) if hasattr(self._scorer, "truncated") else 0
 
-    def _as_in_training(self, texts: list[str], trees: list[str | None] | None) -> pl.DataFrame:
+    def as_in_training(self, texts: list[str], trees: list[str | None] | None) -> pl.DataFrame:
         frame = pl.DataFrame({"text": texts, "tree": trees or [None] * len(texts)}, _COLUMNS)
         frame = frame.with_columns(tidy(pl.col("text")))
         return frame.select(mask(pl.col(name)) for name in _COLUMNS) if self.card.masked else frame
@@ -109,7 +119,7 @@ class Model:
             if chunk_trees is not None and len(chunk_trees) != len(chunk):
                 raise OutdomainError("There must be as many trees as texts. Give None for a missing one.")
             done += len(chunk)
-            yield self._as_in_training(chunk, chunk_trees)
+            yield self.as_in_training(chunk, chunk_trees)
 
     def scores(self, texts: Iterable[str], trees: Iterable[str | None] | None = None) -> np.ndarray:
         """Probabilities: a row for each text, a column for each of `classes`."""
@@ -131,6 +141,33 @@ class Model:
         if self.card.multi_label:
             return [[self._labels[column] for column in np.flatnonzero(row)] for row in given]
         return [self._labels[column] for column in given]
+
+    def evaluate(
+        self,
+        data: Any,
+        labels: Iterable[Any] | None = None,
+        *,
+        text: str | Sequence[str] | None = None,
+        label: str | Sequence[str] | None = None,
+        group: str | Literal[False] | None = None,
+        trees: str | None = None,
+        **reading: Any,
+    ) -> "Evaluation":
+        """Each metric with its interval, on a file, a frame, or a list of texts with a list of `labels`."""
+        return _deployment("evaluate").evaluate(self, data, labels, text, label, group, trees, reading)
+
+    def check(
+        self,
+        data: Any,
+        *,
+        text: str | Sequence[str] | None = None,
+        label: str | None = None,
+        trees: str | None = None,
+        to_label: int | None = None,
+        **reading: Any,
+    ) -> "Check":
+        """Whether a file, a frame or a list of texts has shifted, and what accuracy to expect on it."""
+        return _deployment("check").check(self, data, text, label, trees, to_label, reading)
 
     # What scikit-learn asks of a fitted classifier.
 

@@ -42,6 +42,14 @@ Output = Annotated[
     Path,
     Option("--output", "-o", metavar="FILE", help="The table to write: csv, tsv, xlsx, jsonl or parquet."),
 ]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Force = Annotated[bool, Option("--force", help="Replace the output, whatever it holds.")]
+SavedModel = Annotated[Path, Argument(help="A saved model, such as results/final/TASK.")]
+Texts = Annotated[Path, Argument(help="A table, a file with a text on each line, or a folder of texts.")]
+Trees = Annotated[str | None, Option(metavar="COLUMN", help="Bracketed trees, if the model needs them.")]
+TrustRemoteCode = Annotated[
+    bool, Option("--trust-remote-code", help="Let a model run the code that its checkpoint came with.")
+]
 # These are the config's reading settings, under the same names and with the same values.
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
 Separator = Annotated[
@@ -113,7 +121,7 @@ def inspect(
     label: Labels = None,
     multi_label: MultiLabel = None,
     group: Group = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
     pages: Annotated[
         str | None, Option(metavar="true|false", help="Whether files are raw web pages.")
     ] = None,
@@ -148,20 +156,26 @@ def run(
 
 @app.command()
 def predict(
-    model: Annotated[Path, Argument(help="A saved model, such as results/final/TASK.")],
-    file: Annotated[Path, Argument(help="A table, a file with a text on each line, or a folder of texts.")],
+    model: SavedModel,
+    file: Texts,
     output: Output,
     text: Text = None,
-    trees: Annotated[
-        str | None, Option(metavar="COLUMN", help="Bracketed trees, if the model needs them.")
+    trees: Trees = None,
+    accuracy: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE", help="Mark rows for review, so that the rest reach this accuracy, such as 0.95."
+        ),
     ] = None,
     explain: Annotated[
         bool,
         Option("--explain", help="Add the words that drove each answer. It takes about 10 times as long."),
     ] = False,
-    trust_remote_code: Annotated[
-        bool, Option("--trust-remote-code", help="Let a model run the code that its checkpoint came with.")
+    plain: Annotated[
+        bool, Option("--plain", help="Leave out confidence and novelty, which is faster.")
     ] = False,
+    force: Force = False,
+    trust_remote_code: TrustRemoteCode = False,
     sheet: Sheet = None,
     separator: Separator = None,
     quoting: Quoting = None,
@@ -172,7 +186,64 @@ def predict(
     from outdomain.cli.predict import predict_file
 
     reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
-    predict_file(model, file, output, text, trees, reading, trust_remote_code, explain)
+    predict_file(
+        model, file, output, text, trees, reading, trust_remote_code, explain, accuracy, plain, force
+    )
+
+
+@app.command()
+def check(
+    model: SavedModel,
+    file: Texts,
+    text: Text = None,
+    trees: Trees = None,
+    as_json: Json = False,
+    to_label: Annotated[
+        int | None, Option(metavar="N", help="Write the N rows that are most worth labelling to -o.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="That sheet: xlsx, csv, tsv, jsonl or parquet."),
+    ] = None,
+    label: Annotated[str | None, Option(metavar="COLUMN", help="The sheet's column to fill in.")] = None,
+    force: Force = False,
+    trust_remote_code: TrustRemoteCode = False,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    quoting: Quoting = None,
+    encoding: Encoding = None,
+    header: Header = None,
+) -> None:
+    """Say, without labels, whether a file has shifted and what accuracy to expect on it."""
+    from outdomain.cli.check import check_file
+
+    reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
+    columns = _given(text=text, label=label, trees=trees)
+    check_file(model, file, columns, reading, as_json, to_label, output, force, trust_remote_code)
+
+
+@app.command()
+def evaluate(
+    model: SavedModel,
+    file: Annotated[Path, Argument(help="A labelled table, a folder of classes, or a sheet from check.")],
+    text: Text = None,
+    label: Labels = None,
+    group: Group = None,
+    trees: Trees = None,
+    as_json: Json = False,
+    trust_remote_code: TrustRemoteCode = False,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    quoting: Quoting = None,
+    encoding: Encoding = None,
+    header: Header = None,
+) -> None:
+    """Score a saved model on a labelled file."""
+    from outdomain.cli.evaluate import evaluate_file
+
+    reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
+    columns = _given(text=text, label=label, group=group, trees=trees)
+    evaluate_file(model, file, columns, reading, as_json, trust_remote_code)
 
 
 @app.command()

@@ -7,37 +7,52 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outdomain.classifiers.card import read_card
-from outdomain.classifiers.decision import answers
+from outdomain.classifiers.deployment.inputs import batches, trees_column
+from outdomain.classifiers.deployment.judging import Judge, Judged
+from outdomain.classifiers.deployment.review import Step, step_for
 from outdomain.classifiers.deployment.survey import survey
-from outdomain.classifiers.saved import Model, load_model, paths_read
-from outdomain.cli.options import existing, plain_warnings, speaking_of_options, tell, validated
-from outdomain.runtime import progress
+from outdomain.classifiers.saved import Model
+from outdomain.cli.options import existing, speaking_of_options, tell
+from outdomain.cli.saved import check_replaceable, opened
+from outdomain.corpora.label_sets import as_text, named
+from outdomain.errors import OutdomainError
 from outdomain.tables.findings import listed
-from outdomain.tables.header import find_column
-from outdomain.tables.settings import Reading
-from outdomain.tables.writer import check_output, write_table
-
-_ROWS = 2048  # scored and written at a time
+from outdomain.tables.grid import LINE
+from outdomain.tables.writer import write_table
+from outdomain.wording import counted
 
 
-def _labelled(
-    frame: pl.DataFrame, texts: pl.Series, model: Model, trees: str | None, explain: bool
-) -> pl.DataFrame:
-    """`predicted` and a score for each class. They are empty where the text is."""
-    usable = (texts != "").to_numpy()
-    given = [tree or None for tree in frame[trees].str.strip_chars().filter(usable)] if trees else None
-    scores = np.full((frame.height, len(model.classes)), np.nan, np.float32)
-    scores[usable] = model.scores(texts.filter(usable).to_list(), given)
-    best = pl.Series("predicted", model.classes).gather(answers(model.card.decision, np.nan_to_num(scores)))
-    columns = pl.DataFrame(scores, [f"score_{name}" for name in model.classes], orient="row")
-    predicted = pl.select(pl.when(pl.Series(usable)).then(best)).to_series()
-    columns = columns.select(predicted, pl.all().fill_nan(None))
+def _is_labelled(rows: pl.DataFrame) -> bool:
+    after = dict(zip(rows.columns, rows.columns[1:], strict=False))
+    return after.get("predicted", "").startswith("score_")
+
+
+def _columns(judged: Judged, model: Model, plain: bool, explain: bool) -> pl.DataFrame:
+    """For the rows that have a text."""
+    answers = as_text(named(judged.answers, model.classes), model.card.multi_label).alias("predicted")
+    columns = pl.DataFrame(judged.scores, [f"score_{name}" for name in model.classes], orient="row")
+    columns = columns.select(answers, pl.all())
+    if not plain:
+        trust = {"confidence": judged.confidence(), "novelty": judged.novelty}
+        columns = columns.hstack(pl.DataFrame(trust).cast(pl.Float32))
     if explain:
-        words = map(str, model.explain(texts.filter(usable), given))
-        cells = pl.Series("explanation", [next(words) if each else None for each in usable], pl.String)
-        columns = columns.with_columns(cells)
+        words = map(str, model.explain(judged.texts, judged.trees))
+        columns = columns.with_columns(pl.Series("explanation", words, pl.String))
     return columns
+
+
+def _outcome(steps: list[Step], target: float, marked: int, rows: int) -> str:
+    if step := step_for(steps, target):
+        return (
+            f"{counted(marked, 'row')} ({marked / max(rows, 1):.1%}) marked in the column 'review', to be "
+            f"left to people. On held-out rows that confidence left {1 - step.share:.1%}, and the rest were "
+            f"{step.accuracy:.1%} right."
+        )
+    best = max(steps, key=lambda step: step.least)
+    return (
+        f"An accuracy of {100 * target:g}% cannot be met, so every row is marked in the column 'review'. "
+        f"Held-out rows vouch for {np.floor(100 * best.least):.0f}% at most, on {best.share:.0%} of them."
+    )
 
 
 def predict_file(
@@ -49,44 +64,52 @@ def predict_file(
     options: dict[str, Any],
     trust_remote_code: bool = False,
     explain: bool = False,
+    accuracy: float | None = None,
+    plain: bool = False,
+    force: bool = False,
 ) -> None:
-    folder, file = existing(folder), existing(file)
-    check_output(output, [file, folder])
-    card = read_card(folder)
-    trees = (trees or card.trees_column) if card.trees_column else None
+    if accuracy is not None and not 0 < accuracy <= 1:
+        hint = f" For {accuracy:g}%, write {accuracy / 100:g}." * (1 < accuracy <= 100)
+        raise OutdomainError(f"--accuracy is a share between 0 and 1.{hint}")
+    if accuracy and plain:
+        raise OutdomainError("--accuracy needs the confidence that --plain leaves out. Give one of them.")
+    file, model = existing(file), opened(folder, file, output, options, trust_remote_code)
+    judge = Judge(model)
+    steps = judge.needed_for("--accuracy").figures.steps if accuracy else []
+    if not force:
+        check_replaceable(output, _is_labelled, "an earlier output of `outdomain predict`")
     with speaking_of_options():
-        validated(Reading, options)
-        found = survey(file, card, text, options)
-        trees = trees and find_column(trees, found.columns, file.name, "trees")
+        found = survey(file, model.card, text, options)
+        trees = trees_column(found, model.card, trees)
     tell(found.findings.lines())
-    with plain_warnings():
-        model = load_model(folder, trust_remote_code=trust_remote_code)
-    check_output(output, paths_read(folder))
-
-    rows, count = sum(found.heights), sum(-(-height // _ROWS) for height in found.heights)
+    if not plain and not judge.reference:
+        plain = True
+        tell([judge.lacks("`confidence` and `novelty`")])
+    step, rows, marked = step_for(steps, accuracy or 0), sum(found.heights), 0
     empty = rows - found.with_text
-    added = {"predicted", *(f"score_{name}" for name in model.classes), *(["skipped"] if empty else [])}
-    added |= {"explanation"} if explain else set()
-    renamed = {}
-    for name in (name for name in found.columns if name in added):
-        renamed[name] = f"{name} (input)"
-        while renamed[name] in found.columns:
-            renamed[name] += " (input)"
-    if renamed:
-        tell([f"The input already has {listed(renamed)}, kept as {listed(renamed.values())}."])
 
     def labelled() -> Iterator[pl.DataFrame]:
-        nothing = pl.DataFrame(schema=dict.fromkeys(found.columns, pl.String))
-        steps = (step for frame in found.start()[1] for step in frame.iter_slices(_ROWS))
-        for step in progress(steps if rows else [nothing], f"Batches of {_ROWS} rows", count):
-            frame = pl.concat([nothing, step], how="diagonal").select(pl.selectors.by_name(found.columns))
-            result = _labelled(frame, found.texts(frame), model, trees, explain)
+        nonlocal marked
+        for number, batch in enumerate(batches(found)):
+            judged = judge(found.texts(batch), batch[trees] if trees else None)
+            result = _columns(judged, model, plain, explain)
+            if accuracy:
+                doubtful = judged.untested | (judged.confidence() < (step.confidence if step else np.inf))
+                result.insert_column(result.get_column_index("novelty") + 1, pl.Series("review", doubtful))
+            lines = pl.Series(np.cumsum(judged.usable) - 1).set(pl.Series(~judged.usable), None)
+            result = result.select(pl.all().gather(lines))
+            if accuracy:
+                result = result.with_columns(pl.col("review").fill_null(True))
+                marked += int(result["review"].sum())
             if empty:
-                result = result.with_columns(
-                    skipped=pl.when(pl.col("predicted").is_null()).then(pl.lit("empty text"))
-                )
-            yield frame.rename(renamed).hstack(result)
+                result = result.with_columns(skipped=pl.when(lines.is_null()).then(pl.lit("empty text")))
+            renamed = found.renamed(result.columns)
+            if renamed and not number:
+                tell([f"The input already has {listed(renamed)}, kept as {listed(renamed.values())}."])
+            yield batch.drop(LINE).rename(renamed).hstack(result)
 
     write_table(output, labelled())
-    marked = f" {empty:,} with no text are marked in the column 'skipped'." if empty else ""
-    print(f"Wrote {rows:,} rows to {output}, labelled by the text in {listed(found.text)}.{marked}")
+    skipped = f" {empty:,} with no text are marked in the column 'skipped'." if empty else ""
+    print(f"Wrote {rows:,} rows to {output}, labelled by the text in {listed(found.text)}.{skipped}")
+    if accuracy:
+        print(_outcome(steps, accuracy, marked, rows))

@@ -13,6 +13,7 @@ class CorpusFindings(Findings):
     text_column: str | list[str] | None = None  # as that header spells it; a number where it has no name
     given_text: Columns = "text"  # the settings `text` and `trees`, which may be numbers
     given_trees: str | None = None
+    label_column: str | list[str] = "label"  # as `text_column`
     where: Where = Field(default_factory=dict)  # what the rows were chosen by, in the config or not
     placeholders: list[str] = Field(default_factory=list)  # labels that were taken to mean none
     unlabelled_test: bool = False  # the test part was left out, since its labels are hidden

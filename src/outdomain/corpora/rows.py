@@ -1,5 +1,6 @@
 """From the files of a corpus to its rows as they were typed: one for each record, line, file or paragraph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -126,10 +127,15 @@ class RowReader:
     def _note_header(self, table: Table, spare: set[str]) -> None:
         """A saved model finds its columns again by their names, or by their numbers where they have none."""
         named = [name for index, name in enumerate(table.columns) if name != unnamed(index)]
-        found = {given: table.series(given).name for given in each(self.corpus.text)}
-        texts = [name if name in named and not name.isdecimal() else given for given, name in found.items()]
+
+        def spelt(columns: Sequence[str]) -> str | list[str]:
+            found = {given: table.series(given).name if table.has(given) else given for given in columns}
+            own = [name if name in named and not name.isdecimal() else given for given, name in found.items()]
+            return own if len(own) > 1 else own[0]
+
         self.findings.has_header = bool(named)
-        self.findings.text_column = texts if len(texts) > 1 else texts[0]
+        self.findings.text_column = spelt(each(self.corpus.text))
+        self.findings.label_column = spelt(self.corpus.label_columns)
         if self.corpus.text == "text" and (
             titles := sorted(name for name in spare if fold(name) in TITLE_NAMES)
         ):

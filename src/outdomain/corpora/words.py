@@ -12,7 +12,12 @@ from scipy import sparse
 BATCH_BYTES = 4_000_000
 # Scripts written without spaces are read a character at a time.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = rf"[\w--[{_UNSPACED}]]+|[{_UNSPACED}\p{{So}}]"
+WORD = rf"[\w--[{_UNSPACED}]]+|[{_UNSPACED}\p{{So}}]"
+
+
+def masked(texts: pl.Series) -> pl.Series:
+    """In lower case, with each number as 0."""
+    return texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\d+", "0")
 
 
 def runs(sizes: np.ndarray, budget: int) -> Iterator[slice]:
@@ -47,9 +52,8 @@ class Words:
 
     @classmethod
     def of(cls, texts: pl.Series) -> "Words":
-        masked = texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\d+", "0")
         found = pl.col("words")
-        frame = pl.DataFrame({"words": masked.str.extract_all(_WORD), "text": texts})
+        frame = pl.DataFrame({"words": masked(texts).str.extract_all(WORD), "text": texts})
         whole = pl.concat_list(pl.col("text").str.strip_chars())  # for a text of punctuation alone
         lists = frame.select(pl.when(found.list.len() > 0).then(found).otherwise(whole)).to_series()
         words = lists.explode()

@@ -24,7 +24,7 @@ class Rows:
         self._frame, self._stored = frame, stored or {}
         self._features: dict[str, pl.DataFrame] = {}
         self._read: set[str] = set()  # of the stored features
-        self._subsets: list[Rows] = []
+        self._subsets: list[tuple[np.ndarray, Rows]] = []
 
     @classmethod
     def of(cls, texts: Sequence[str], trees: Sequence[str | None] | None = None) -> "Rows":
@@ -40,8 +40,15 @@ class Rows:
 
     def subset(self, chosen: np.ndarray) -> "Rows":
         """The rows where a mask is true. Their features are computed for them alone."""
-        self._subsets.append(Rows(self._frame.filter(chosen), self._stored))
-        return self._subsets[-1]
+        self._subsets.append((chosen, Rows(self._frame.filter(chosen), self._stored)))
+        return self._subsets[-1][1]
+
+    def at_hand(self, settings: Feature) -> tuple[np.ndarray, "Rows"]:
+        """The rows whose feature has been computed or read already: a mask, and the rows themselves."""
+        for chosen, rows in [(np.ones(len(self), bool), self), *self._subsets]:
+            if settings.identity in rows._features or settings.identity in rows._read:
+                return chosen, rows
+        return np.zeros(len(self), bool), Rows(self._frame.clear())
 
     def compute(self, settings: Feature) -> pl.DataFrame:
         """Every column of the feature, computed now."""
@@ -62,7 +69,7 @@ class Rows:
     def stored_seconds(self) -> float:
         """What it took to compute the stored features that have been read, for the rows that read them."""
         own = sum(float(self._stored_column(identity, "seconds").sum()) for identity in self._read)
-        return own + sum(subset.stored_seconds() for subset in self._subsets)
+        return own + sum(subset.stored_seconds() for _, subset in self._subsets)
 
     def _stored_column(self, identity: str, name: str) -> pl.Series:
         shards = pl.scan_parquet(list(self._stored[identity]), glob=False, hive_partitioning=False)

@@ -47,7 +47,7 @@ def _meanings(terms: Mapping[str, str]) -> str:
     return "\n".join(_wrapped(f"{term[0].upper()}{term[1:]}: {meaning}") for term, meaning in terms.items())
 
 
-def _grid(table: Table) -> Iterator[str]:
+def grid(table: Table) -> Iterator[str]:
     """In several blocks if it is wider than the terminal, and then its caption."""
     columns = []
     for cells in zip(table.rows.columns, *table.cells(), strict=True):
@@ -93,7 +93,7 @@ def at_a_glance(section: Section, tables: Sequence[Table]) -> str:
 def summary(sections: Sequence[Section], scores: Table | None) -> str:
     """The verdicts and the table of `scores`. Below `DETAILS` follow every section's findings."""
     terms = Terms(sections)
-    head = _joined([*_verdicts(sections, terms), *(_grid(scores) if scores else ())])
+    head = _joined([*_verdicts(sections, terms), *(grid(scores) if scores else ())])
     details = []
     for top in sections:
         for part in filter(lambda part: part.findings, top.walk()):

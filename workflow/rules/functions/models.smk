@@ -243,6 +243,7 @@ def final_settings(wildcards):
     return {
         "study": {"tasks": {task: files}, "runs": runs},
         "learners": learners,
+        "text": CONFIG.report.text,
         "stored": Untracked({name: feature_files(task, [each]) for name, each in features.items()}),
         "adapted": Untracked({model: paths[0] for model, paths in adapted.items() if paths}),
     }

@@ -14,8 +14,9 @@ from outdomain.corpora.unlabelled import read_folder
 from outdomain.errors import OutdomainError
 from outdomain.files import shown
 from outdomain.tables.findings import Findings, listed
-from outdomain.tables.grid import LINE, Scan
+from outdomain.tables.grid import BATCH_ROWS, LINE, Scan
 from outdomain.tables.header import TEXT_NAMES, find_column, match_column, text_column, unnamed
+from outdomain.tables.nested import frame_of
 from outdomain.tables.reader import batches, blank_columns, joined_texts
 from outdomain.tables.settings import Reading, each
 from outdomain.tables.text import fold
@@ -28,6 +29,7 @@ class Survey:
     """What a first pass finds. It is quick, and a fault on the last line then costs no hours of scoring."""
 
     start: Pass
+    name: str
     findings: Findings
     columns: list[str] = field(default_factory=list)
     text: list[str] = field(default_factory=list)  # the columns that are joined into each text
@@ -37,6 +39,15 @@ class Survey:
     def texts(self, frame: pl.DataFrame) -> pl.Series:
         """Each row's tidy text, in a frame that has all of `columns`."""
         return joined_texts([frame[name] for name in self.text], str)
+
+    def renamed(self, added: Sequence[str]) -> dict[str, str]:
+        """New names for the columns that are called like those to be added."""
+        names = {}
+        for name in (name for name in self.columns if name in added):
+            names[name] = f"{name} (input)"
+            while names[name] in self.columns:
+                names[name] += " (input)"
+        return names
 
 
 def _passes(file: Path, reading: Reading, expect: list[str]) -> Pass:
@@ -52,7 +63,7 @@ def _passes(file: Path, reading: Reading, expect: list[str]) -> Pass:
     return start
 
 
-def _as_in_training(trained: str, columns: list[str]) -> str | None:
+def as_in_training(trained: str, columns: list[str]) -> str | None:
     """The model's own column. Its number counts only where the file does not name that column."""
     if not trained.isdecimal():
         return trained if match_column(trained, columns) else None
@@ -63,7 +74,7 @@ def _as_in_training(trained: str, columns: list[str]) -> str | None:
 
 def _likeliest(trained: str, columns: list[str]) -> str:
     usual = [name for name in columns if fold(name) in TEXT_NAMES] if trained.isdecimal() else []
-    if found := _as_in_training(trained, columns):
+    if found := as_in_training(trained, columns):
         return found
     # A model that learned from `data.body` may be given a flat table.
     for name in (trained.rpartition(".")[2], "text"):
@@ -73,7 +84,7 @@ def _likeliest(trained: str, columns: list[str]) -> str:
 
 
 def _own_columns(trained: list[str], columns: list[str]) -> list[str]:
-    found = [_as_in_training(name, columns) for name in trained]
+    found = [as_in_training(name, columns) for name in trained]
     return trained if all(found) else []
 
 
@@ -92,7 +103,7 @@ def _likeliest_columns(trained: list[str], columns: list[str]) -> list[str]:
 
 def _survey(start: Pass, choose: Callable[[list[str]], list[str]]) -> Survey:
     scan, frames = start()
-    survey, names, used = Survey(start, scan.findings), dict[str, None](), set[str]()
+    survey, names, used = Survey(start, scan.name, scan.findings), dict[str, None](), set[str]()
     with_text = Counter[tuple[str, ...]]()
     for frame in frames:
         names |= dict.fromkeys(name for name in frame.columns if name != LINE)
@@ -112,13 +123,32 @@ def _survey(start: Pass, choose: Callable[[list[str]], list[str]]) -> Survey:
     return survey
 
 
-def survey(file: Path, card: Card, text: Sequence[str] | None, options: dict[str, Any]) -> Survey:
-    """`text` and `options` are the user's, and come before all that the model remembers."""
+def _expected(card: Card, text: Sequence[str] | None) -> list[str]:
+    return each(text) or [name for name in each(card.text_column) if not name.isdecimal()] or ["text"]
+
+
+def survey_frame(frame: pl.DataFrame, card: Card, text: Sequence[str] | None, also: Sequence[str]) -> Survey:
+    """Its cells are read as those of a parquet file are."""
+
+    def start() -> tuple[Scan, Iterator[pl.DataFrame]]:
+        scan = Scan("The data", expect=[*_expected(card, text), *also], unit="record")
+        starts = range(0, max(len(frame), 1), BATCH_ROWS)
+        return scan, (frame_of(frame.slice(at, BATCH_ROWS).to_struct(), at + 1, scan) for at in starts)
+
+    return _survey(start, lambda columns: each(text) or _likeliest_columns(each(card.text_column), columns))
+
+
+def survey(
+    file: Path, card: Card, text: Sequence[str] | None, options: dict[str, Any], also: Sequence[str] = ()
+) -> Survey:
+    """`text` and `options` are the user's, and come before all that the model remembers.
+
+    `also` names further columns that the file is expected to have.
+    """
     remembered = {key: value for key, value in card.reading.items() if key not in options}
     if remembered.get("header") is False:
         del remembered["header"]  # it would hide the header of a file that has one
-    given, trained = each(text), each(card.text_column)
-    expect = given or [name for name in trained if not name.isdecimal()] or ["text"]
+    given, trained, expect = each(text), each(card.text_column), [*_expected(card, text), *also]
 
     def read(settings: dict[str, Any], choose: Callable[[list[str], list[str]], list[str]]) -> Survey:
         start = _passes(file, Reading.model_validate(settings | options), expect)

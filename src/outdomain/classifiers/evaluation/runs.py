@@ -105,6 +105,11 @@ class Run:
     dev: Outcomes | None
 
     @cached_property
+    def scale(self) -> float | None:
+        """Of its scores: see deployment/scale.py."""
+        return float(parquet.read_metadata(self.files.predictions).get("scale", 0)) or None
+
+    @cached_property
     def settings(self) -> Kind:
         return LEARNER.validate_python(self.card.settings)
 

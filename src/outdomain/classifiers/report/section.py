@@ -13,6 +13,7 @@ from outdomain.classifiers.report import (
     leaderboards,
     multi_label,
     positive,
+    review,
     sources,
 )
 from outdomain.classifiers.report.verdicts import judged
@@ -67,6 +68,9 @@ def _blocks(board: Leaderboard, choice: Choice | None, settings: Report) -> list
     parts["Classes and mistakes"] = closer
     if not board.transfer:
         parts |= {
+            "Leaving rows to people": [
+                *review.section(board, featured, choice.run.files.seed if choice else 0)
+            ],
             "What the models go by": [*diagnostics.top_features(board)],
             "Cost": [*leaderboards.cost(board)],
         }

@@ -1,0 +1,56 @@
+"""A file, or what a Python program holds, as batches of rows for a saved model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from outdomain.classifiers.card import Card
+from outdomain.classifiers.deployment.survey import Survey, survey, survey_frame
+from outdomain.errors import OutdomainError
+from outdomain.features.rows import CHUNK
+from outdomain.runtime import progress
+from outdomain.tables.frames import is_table, to_polars
+from outdomain.tables.grid import LINE
+from outdomain.tables.header import find_column
+
+
+def _as_frame(data: Any, labels: Any = None) -> pl.DataFrame:
+    is_whole = is_table(data) or isinstance(data, Mapping)
+    if not is_whole and (isinstance(data, set | frozenset | bytes) or not hasattr(data, "__iter__")):
+        raise OutdomainError(f"Give a path, a list of texts or a frame, not a {type(data).__name__}.")
+    if is_whole and labels is not None:
+        raise OutdomainError('With a frame, name its column of labels, as in label="category".')
+    given = {"text": data} | ({} if labels is None else {"label": labels})
+    frame = to_polars(data if is_whole else {name: list(values) for name, values in given.items()})
+    if not frame.width:
+        raise OutdomainError("The frame has no columns.")
+    return frame
+
+
+def surveyed(
+    data: Any, card: Card, text: Any, options: Mapping[str, Any], also: Sequence[str] = (), labels: Any = None
+) -> Survey:
+    """A string is a path. `also` names further columns that the file may have."""
+    if not isinstance(data, str | PathLike):
+        return survey_frame(_as_frame(data, labels), card, text, also)
+    if labels is not None:
+        raise OutdomainError('With a file, name its column of labels, as in label="category".')
+    if len(str(data)) > 1000 or not Path(data).expanduser().exists():
+        raise OutdomainError(f"{str(data)[:200]} does not exist. To give texts, put them in a list.")
+    return survey(Path(data).expanduser(), card, text, dict(options), also)
+
+
+def trees_column(found: Survey, card: Card, trees: str | None) -> str | None:
+    return card.trees_column and find_column(trees or card.trees_column, found.columns, found.name, "trees")
+
+
+def batches(found: Survey) -> Iterator[pl.DataFrame]:
+    """Every column and LINE, a few rows at a time. An input with no rows gives one empty batch."""
+    nothing = pl.DataFrame(schema=dict.fromkeys(found.columns, pl.String) | {LINE: pl.Int64})
+    steps = (step for frame in found.start()[1] for step in frame.iter_slices(CHUNK))
+    count = sum(-(-height // CHUNK) for height in found.heights)
+    for step in progress(steps if count else [nothing], f"Batches of {CHUNK} rows", count):
+        yield pl.concat([nothing, step], how="diagonal_relaxed").select(pl.selectors.by_name(nothing.columns))

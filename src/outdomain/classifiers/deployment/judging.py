@@ -1,0 +1,108 @@
+"""A batch of rows through a saved model: its answers, how far to trust each, and how familiar each row is."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from outdomain.classifiers.card import cards_within
+from outdomain.classifiers.decision import answers
+from outdomain.classifiers.deployment.confidence import Calibration
+from outdomain.classifiers.deployment.reference import Reference, how_to_get_one, load_reference
+from outdomain.classifiers.deployment.scale import sharpened
+from outdomain.classifiers.deployment.words import Presence
+from outdomain.classifiers.saved import Model, settings_of
+from outdomain.errors import OutdomainError
+from outdomain.features.rows import Rows
+from outdomain.features.settings import Embeddings
+
+
+def encoder_of(model: Model) -> Embeddings | None:
+    """The embeddings that a saved model reads, if any. Those made for comparing sentences come first."""
+    features = [
+        each for card in cards_within(model.folder, model.card) for each in settings_of(card).features()
+    ]
+    found = [each for each in features if isinstance(each, Embeddings)]
+    return min(found, key=lambda each: each.pooling != "sentence", default=None)
+
+
+@dataclass
+class Judged:
+    """Of the rows that have a text. What is not asked for is not computed."""
+
+    usable: np.ndarray  # whether each row of the batch has one
+    rows: Rows
+    scores: np.ndarray
+    answers: np.ndarray
+    reference: Reference | None
+    encoder: Embeddings | None
+    trees: list[str | None] | None = None
+
+    @cached_property
+    def scaled(self) -> np.ndarray:
+        """The scores, on the scale of those that were tested."""
+        assert self.reference
+        return sharpened(self.scores, self.reference.figures.sharpening)
+
+    @cached_property
+    def texts(self) -> pl.Series:
+        """As the model read them."""
+        return pl.Series(self.rows.texts, dtype=pl.String)
+
+    def _embedded(self, needed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that the model has embedded already, and any others that are needed; their vectors."""
+        assert self.encoder
+        done, rows = self.rows.at_hand(self.encoder)
+        parts = [(done, rows), (needed & ~done, self.rows.subset(needed & ~done))]
+        found = [(np.flatnonzero(mask), own.matrix(self.encoder)) for mask, own in parts if mask.any()]
+        if not found:
+            return done, np.empty(0)
+        places, vectors = map(np.concatenate, zip(*found, strict=True))
+        return done | needed, vectors[np.argsort(places)]
+
+    @cached_property
+    def _novelty(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.reference
+        return self.reference.novelty(Presence.of(self.texts), self.scaled, self._embedded)
+
+    @property
+    def novelty(self) -> np.ndarray:
+        return self._novelty[0]
+
+    @property
+    def untested(self) -> np.ndarray:
+        """Whether each row is more novel than nearly all on which the model was tested."""
+        return self._novelty[1] > 0
+
+    def confidence(self, calibration: Calibration | None = None) -> np.ndarray:
+        """Beyond the text that it was tested on, it fades to that of a guess."""
+        assert self.reference
+        own = (calibration or self.reference.figures.held_out).confidence(self.scaled, self.answers)
+        least = np.minimum(own, self.reference.figures.chance)
+        return least + (own - least) * np.exp(-self._novelty[1])
+
+
+class Judge:
+    def __init__(self, model: Model) -> None:
+        self._model, self.reference = model, load_reference(model.folder, model.card)
+        self._encoder = encoder_of(model) if self.reference else None
+
+    def lacks(self, what: str) -> str:
+        why = how_to_get_one(self._model.folder, self._model.card)
+        return f"This model does not carry what is needed for {what}. {why}"
+
+    def needed_for(self, what: str) -> Reference:
+        if self.reference is None:
+            raise OutdomainError(self.lacks(what))
+        return self.reference
+
+    def __call__(self, texts: pl.Series, trees: pl.Series | None = None) -> Judged:
+        """`texts` are tidy."""
+        model, usable = self._model, (texts != "").to_numpy()
+        given = None if trees is None else [tree or None for tree in trees.str.strip_chars().filter(usable)]
+        rows = Rows(model.as_in_training(texts.filter(usable).to_list(), given))
+        scores = model.score_rows(rows) if usable.any() else np.empty((0, len(model.classes)), np.float32)
+        return Judged(
+            usable, rows, scores, answers(model.card.decision, scores), self.reference, self._encoder, given
+        )

@@ -1,0 +1,142 @@
+"""A labelled file, read for a saved model: its labels are matched to the model's classes as in training."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from outdomain.classifiers.card import Card
+from outdomain.classifiers.deployment import sheet
+from outdomain.classifiers.deployment.inputs import surveyed, trees_column
+from outdomain.classifiers.deployment.survey import Survey, as_in_training
+from outdomain.corpora.documents import read_corpus
+from outdomain.corpora.label_forms import blank_means_none, cells_of, label_sets
+from outdomain.corpora.label_sets import flat, renamed
+from outdomain.corpora.labels import SPREADSHEET_ERRORS, merge_spellings
+from outdomain.corpora.settings import GROUP, Corpus
+from outdomain.errors import OutdomainError
+from outdomain.files import shown
+from outdomain.tables import limits
+from outdomain.tables.findings import listed
+from outdomain.tables.header import find_column, match_column
+from outdomain.tables.reader import Table, collect
+from outdomain.tables.settings import each
+from outdomain.tables.where import ANSWER, accepted, filtered
+
+_HIDDEN = ("-1", "-1.0")  # how datasets mark a row with no label
+
+
+@dataclass
+class Labelled:
+    name: str
+    rows: pl.DataFrame  # text, tree, label, group and place; of a sheet, also what each row stands for
+    text_columns: list[str]
+    label_columns: list[str]
+    group_column: str | None
+    notes: list[str]
+    unlabelled: int = 0
+    empty: int = 0
+
+
+def _matched(labels: pl.Series, classes: list[str]) -> pl.Series:
+    own = pl.Series(classes, dtype=pl.String)
+    found = flat(labels).unique(maintain_order=True)
+    spelt = merge_spellings(pl.concat([own, found]), own)[0][len(own) :]
+    return renamed(labels, {old: new for old, new in zip(found, spelt, strict=True) if old not in classes})
+
+
+def _label_columns(table: Table, card: Card, found: Survey) -> list[str]:
+    """The model's own, else `label`: whichever the file has, and has filled."""
+    own = [as_in_training(name, found.columns) for name in each(card.label_column)]
+    tried = [[*filter(None, own)]] * all(own) + [["label"]] * table.has("label")
+    filled = (names for names in tried if any(table.series(n).str.contains(r"\S").any() for n in names))
+    return next(filled, tried[0] if tried else card.label_names)
+
+
+def _group_column(card: Card, found: Survey, taken: list[str]) -> str | None:
+    names = (name for name in (card.group_column, GROUP) if name and not name.isdecimal())
+    return next(
+        (own for name in names for own in match_column(name, found.columns) if own not in taken), None
+    )
+
+
+def _chosen(table: Table, card: Card, taken: list[str]) -> Table:
+    """The rows that training would have taken, as far as the file has the columns that chose them."""
+    where = {column: values for column, values in card.where.items() if table.has(column)}
+    if not where and len(answer := match_column(ANSWER, table.columns)) == 1 and answer[0] not in taken:
+        where = accepted(table.series(ANSWER))
+    return filtered([table], where)[0]
+
+
+def _from_folder(folder: Path, card: Card, options: Mapping[str, Any]) -> Labelled:
+    encoding = options.get("encoding") or card.reading.get("encoding")
+    rows, findings = read_corpus(Corpus(data=folder, encoding=encoding))
+    rows = rows.with_columns(_matched(rows["label"], card.classes))
+    return Labelled(shown(folder.resolve().name), rows, [], [], None, findings.lines())
+
+
+def read_labelled(
+    card: Card,
+    data: Any,
+    labels: Any,
+    text: Any,
+    label: Any,
+    group: str | bool | None,
+    trees: str | None,
+    options: Mapping[str, Any],
+) -> Labelled:
+    if isinstance(data, str | PathLike) and len(str(data)) < 1000 and Path(data).expanduser().is_dir():
+        return _from_folder(Path(data).expanduser(), card, options)
+    wanted = [*(each(label) or card.label_names), *each(group if isinstance(group, str) else None)]
+    found = surveyed(data, card, text, options, wanted, labels)
+    scan, frames = found.start()
+    table = collect(frames, scan, limits.Allowance())
+    table = _chosen(table, card, [*wanted, *found.text])
+    columns = [table.series(name, "label") for name in each(label) or _label_columns(table, card, found)]
+    names = [column.name for column in columns]
+    if set(names) & set(found.text):
+        raise OutdomainError(f"{found.name}: `text` and `label` name the same column. Change one.")
+    if len(columns) > 1 and not card.multi_label:
+        raise OutdomainError("This model gives one label a row, so `label` must name one column.")
+    if isinstance(group, str):
+        group = find_column(group, table.columns, found.name, "group")
+    else:
+        group = None if group is False else _group_column(card, found, [*names, *found.text])
+
+    places, trees = pl.Series("place", table.places, pl.String), trees_column(found, card, trees)
+    cells = (cells_of(columns, places.__getitem__) if len(columns) > 1 else columns[0]).str.strip_chars()
+    bands = next((table.series(name) for name in match_column(sheet.STANDS_FOR, table.columns)), None)
+    bands = bands if bands is not None and sheet.is_sheet(bands) else None
+    # Among rows with several labels a blank means none, but in a sheet it has yet to be filled.
+    blank_counts = card.multi_label and len(columns) == 1 and bands is None and blank_means_none(cells)
+    missing = [name for name in (*SPREADSHEET_ERRORS, *_HIDDEN) if name not in card.classes]
+    has_label = ~cells.is_in(missing if blank_counts and (cells != "").any() else ["", *missing])
+    nothing = pl.Series(dtype=pl.String).clear(len(table))
+    rows = pl.DataFrame(
+        {
+            "text": found.texts(table.frame),
+            "tree": table.series(trees) if trees else nothing,
+            "label": cells,
+            "group": merge_spellings(table.series(group).str.strip_chars().replace("", None))[0]
+            if group
+            else nothing,
+            "place": places,
+        }
+        | ({} if bands is None else {sheet.STANDS_FOR: bands})
+    ).filter(has_label)
+    unlabelled, empty = len(table) - len(rows), int((rows["text"] == "").sum())
+    if (rows := rows.filter(pl.col("text") != "")).is_empty():
+        raise OutdomainError(
+            f"{found.name} has no row with both a text and a label in {listed(names)}. Fill that in, or set "
+            "`label` to the column that holds the labels. For a file with none, use `outdomain check`."
+        )
+    own = (
+        label_sets(rows["label"], card.multi_label, rows["place"].__getitem__)
+        if card.multi_label
+        else rows["label"]
+    )
+    rows = rows.with_columns(label=_matched(own, card.classes))
+    return Labelled(found.name, rows, found.text, names, group, scan.findings.lines(), unlabelled, empty)

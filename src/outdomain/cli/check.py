@@ -1,0 +1,54 @@
+"""`outdomain check`: whether a saved model can be trusted on a file that has no labels."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from outdomain.classifiers.deployment.check import check
+from outdomain.classifiers.deployment.sheet import STANDS_FOR
+from outdomain.cli.options import existing, speaking_of_options, tell
+from outdomain.cli.saved import check_replaceable, opened, show
+from outdomain.errors import OutdomainError
+from outdomain.tables.findings import listed
+from outdomain.tables.writer import write_table
+from outdomain.wording import counted
+
+
+def check_file(
+    folder: Path,
+    file: Path,
+    columns: dict[str, Any],
+    options: dict[str, Any],
+    as_json: bool = False,
+    to_label: int | None = None,
+    output: Path | None = None,
+    force: bool = False,
+    trust_remote_code: bool = False,
+) -> None:
+    if (to_label is None) != (output is None):
+        raise OutdomainError("Give --to-label and -o together, as in `--to-label 100 -o to-label.xlsx`.")
+    file, model = existing(file), opened(folder, file, output, options, trust_remote_code)
+    labels = [columns["label"]] if "label" in columns else model.card.label_names
+
+    def is_blank_sheet(rows: pl.DataFrame) -> bool:
+        return rows.columns[-1] == STANDS_FOR and all(
+            name in rows and (rows[name] == "").all() for name in labels
+        )
+
+    if output and not force:
+        check_replaceable(output, is_blank_sheet, "a sheet that is still blank", every_row=True)
+    with speaking_of_options():
+        result = check(model, file, **columns, to_label=to_label, options=options)
+    show(result, as_json)
+    if output and result.sheet is not None:
+        write_table(output, [result.sheet])
+        command = ["outdomain", "evaluate", str(folder), str(output)]
+        command += [word for name in columns.get("text", ()) for word in ("--text", name)]
+        command += ["--label", columns["label"]] if "label" in columns else []
+        none = " (write [] for a row with no label)" * bool(model.card.multi_label and len(labels) == 1)
+        said = f"Fill in {listed(labels)}{none}, then run:"
+        tell(
+            ["", f"Wrote {counted(len(result.sheet), 'row')} to {output}. {said}", f"  {shlex.join(command)}"]
+        )
