@@ -86,7 +86,7 @@ def at_a_glance(section: Section, tables: Sequence[Table]) -> str:
     """Where there is no report to turn to: a verdict, the findings that it had no room for, and tables."""
     said = {note.text for note in section.verdicts}
     rest = [note for note in section.findings if note.text not in said]
-    grids = (part for table in tables for part in _grid(table))
+    grids = (part for table in tables for part in grid(table))
     return _joined([brief([replace(section, findings=())]), "\n".join(_notes(rest)), *grids])
 
 
