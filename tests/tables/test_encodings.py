@@ -96,7 +96,7 @@ def test_a_few_damaged_pages_lose_only_their_damaged_paragraphs(tmp_path):
     pages(tmp_path, 40, 2, page)
     documents, findings = read_corpus(Corpus(data=tmp_path))
     assert (len(documents), documents["text"].str.contains("café").sum()) == (78, 38)
-    assert "`encoding` would keep. The first is 0.txt, line 5" in findings.flags[0]
+    assert "`encoding` were left out of 2 pages. The first is at 0.txt, line 5" in findings.flags[0]
     assert len(read_corpus(Corpus(data=tmp_path, encoding="cp1252"))[0]) == 80
     pages(tmp_path, 40, 3, page)
     with pytest.raises(OutdomainError, match=r"line 5 is not UTF-8.*`encoding`.*2 more files"):

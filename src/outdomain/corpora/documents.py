@@ -28,6 +28,7 @@ from outdomain.corpora.propose import Proposal, propose
 from outdomain.corpora.rows import ROWS, RowReader, drop
 from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import Corpus
+from outdomain.corpora.whole_files import read_whole_files
 from outdomain.errors import OutdomainError
 from outdomain.tables import parquet
 from outdomain.tables.findings import listed
@@ -84,7 +85,7 @@ def _other_columns(corpus: Corpus, files: list[File]) -> Proposal | None:
 def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     """A corpus's documents, in the schema `DOCUMENTS`, and what was found on the way."""
     findings = CorpusFindings()
-    findings.given_text, findings.given_trees = corpus.text, corpus.trees
+    findings.given_trees = corpus.trees
     findings.multi_label = corpus.label_separator
     files = list_files(corpus, findings)
     names, reader = corpus.names, RowReader(corpus, findings)
@@ -99,7 +100,8 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     if frames:
         ways.append("a table" if reader.from_column else "a file for each class, with a text in each row")
     if whole := [file for file in files if file.whole]:
-        frame, as_pages = reader.whole_files(whole)
+        reader.add_whole(whole)
+        frame, as_pages = read_whole_files(whole, corpus.encoding, corpus.pages, findings, reader.allowance)
         frames.append(frame)
         ways.append(
             "raw pages, cleaned into paragraphs and masked (`pages: false` keeps each file whole)"

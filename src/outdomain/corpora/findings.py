@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from outdomain.tables.findings import Findings, listed
-from outdomain.tables.settings import Columns, Reading, Where
+from outdomain.tables.settings import Reading, Where
 
 
 class CorpusFindings(Findings):
@@ -11,8 +11,7 @@ class CorpusFindings(Findings):
     settings: Reading = Reading()  # as they were given; the rest was judged from the file
     has_header: bool | None = None  # of the first table; None if there is no table
     text_column: str | list[str] | None = None  # as that header spells it; a number where it has no name
-    given_text: Columns = "text"  # the settings `text` and `trees`, which may be numbers
-    given_trees: str | None = None
+    given_trees: str | None = None  # the setting `trees`, which may be a number
     label_column: str | list[str] = "label"  # as `text_column`
     where: Where = Field(default_factory=dict)  # what the rows were chosen by, in the config or not
     placeholders: list[str] = Field(default_factory=list)  # labels that were taken to mean none

@@ -1,13 +1,12 @@
-"""From the files of a corpus to its rows as they were typed: one for each record, line, file or paragraph."""
+"""From the tables of a corpus to its rows as they were typed: one for each record or line."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from outdomain.corpora import pages
 from outdomain.corpora.findings import CorpusFindings
-from outdomain.corpora.folders import HTML_SUFFIXES, File, check_class_names
+from outdomain.corpora.folders import File, check_class_names
 from outdomain.corpora.label_forms import cells_of
 from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import GROUP, Classes, Corpus
@@ -17,13 +16,11 @@ from outdomain.tables.findings import PLACES_KEPT, Findings, listed
 from outdomain.tables.grid import Scan
 from outdomain.tables.header import TITLE_NAMES, match_column, unnamed
 from outdomain.tables.lines import read_lines
-from outdomain.tables.names import is_table, suffix
-from outdomain.tables.packed import open_bytes
-from outdomain.tables.reader import Table, batches, collect, tidy_texts
+from outdomain.tables.names import is_table
+from outdomain.tables.reader import Table, batches, collect
 from outdomain.tables.settings import Where, each
-from outdomain.tables.text import EncodingError, fold, read_text
+from outdomain.tables.text import fold
 from outdomain.tables.where import ANSWER, accepted, filtered
-from outdomain.wording import counted
 
 ROWS = pl.Schema(
     {name: dtype for name, dtype in DOCUMENTS.items() if name not in ("text_id", "time")}
@@ -108,7 +105,7 @@ class RowReader:
             findings.group_column = findings.group_column or columns["group"].name
         if "time" in columns:
             findings.time_column = findings.time_column or columns["time"].name
-        self.has_spare |= bool(spare or table.scan.paths)
+        self.has_spare |= bool(spare or set(table.scan.paths) - set(table.columns))
         if not plain and findings.has_header is None:
             self._note_header(table, spare)
         record, unit = pl.col("record").cast(pl.String), table.scan.unit
@@ -144,81 +141,14 @@ class RowReader:
     def _data(self, file: File) -> object:
         return self.corpus.parts[file.part]
 
-    def _contents(self, files: list[File]) -> tuple[list[tuple[File, str]], dict[File, EncodingError]]:
-        """Each file's text, and the files in which U+FFFD stands for bytes that could not be read."""
-        read, faults = [], {}
-        for file in files:
-            try:
-                content = read_text(file.path, self.corpus.encoding)
-            except EncodingError as fault:
-                with open_bytes(file.path) as raw:
-                    if b"\0" in raw.read(8192):
-                        self.findings.skip("not text, or UTF-16 that needs `encoding`", [file.name])
-                        continue
-                content, faults[file] = read_text(file.path, self.corpus.encoding, "replace"), fault
-            self.allowance.spend(file.name, 1, len(content))
-            read.append((file, content))
-        return read, faults
-
-    def _check_encodings(self, faults: list[EncodingError], allowed: float) -> None:
-        if len(faults) > allowed:
-            others = f" {counted(len(faults) - 1, 'more file')} cannot be read either." * (len(faults) > 1)
-            raise OutdomainError(f"{faults[0]}{others}")
-        if faults:
-            self.findings.flags.append(
-                f"paragraphs that cannot be read were left out of {counted(len(faults), 'page')}, which "
-                f"`encoding` would keep. The first is {faults[0].place}."
-            )
-
-    def whole_files(self, files: list[File]) -> tuple[pl.DataFrame, bool]:
-        """A row for each document, or for each paragraph if they are pages."""
+    def add_whole(self, files: list[File]) -> None:
+        """Take note of files that are read whole, and so have no columns."""
         if column := next(iter([*self._columns().values(), *(self.corpus.where or ())]), None):
             raise OutdomainError(
                 f"A folder of texts has no column '{column}'. Remove that setting, or use a table. "
                 "The paragraphs of a page are grouped without it."
             )
-        contents, faults = self._contents(files)
         self.classes += [file.label for file in files if file.label]
-        html = [suffix(file.path) in HTML_SUFFIXES or pages.is_html(text) for file, text in contents]
-        as_pages = self.corpus.pages
-        if as_pages is None:
-            # One answer for the whole corpus: cleaning some classes and not others would give them away.
-            raw = sum(markup or pages.is_dump(text) for markup, (_, text) in zip(html, contents, strict=True))
-            as_pages = 2 * raw > len(contents)
-        # Any crawl has a few damaged pages, which no one can save again.
-        self._check_encodings(list(faults.values()), len(contents) / 20 if as_pages else 0)
-        rows: list[tuple[str | None, ...]] = []
-        for markup, (file, content) in zip(html, contents, strict=True):
-            if not as_pages:
-                text = pages.visible_text(content) if markup else content
-                rows.append((file.name, text, file.label, None, file.part, file.name, None, None, None))
-                continue
-            kept, dropped = pages.paragraphs(content, markup)
-            if file in faults:
-                dropped["paragraph that is not text in this `encoding`"] = sum(
-                    "\ufffd" in text for text in kept
-                )
-                kept = [text for text in kept if "\ufffd" not in text]
-            for reason, count in dropped.items():
-                self.findings.skip(reason, [file.name], count)
-            self.findings.skip("page with no paragraph", [file.name], not kept)
-            self.allowance.spend(file.name, len(kept), 0)
-            rows += [
-                (
-                    f"{file.name}#{n}",
-                    text,
-                    file.label,
-                    None,
-                    file.part,
-                    f"{file.name}, paragraph {n}",
-                    None,
-                    file.name,
-                    None,
-                )
-                for n, text in enumerate(kept, 1)
-            ]
-        frame = pl.DataFrame(rows, schema=ROWS, orient="row")
-        return frame.with_columns(text=tidy_texts(frame["text"], frame["place"].__getitem__)), as_pages
 
 
 def _is_plain(file: File) -> bool:
