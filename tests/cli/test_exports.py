@@ -11,6 +11,8 @@ from outdomain.corpora.documents import read_corpus
 from outdomain.corpora.settings import Corpus
 from outdomain.corpora.split import split_documents
 from outdomain.errors import OutdomainError
+from outdomain.home import bundle
+from outdomain.pipeline.tracking import Tracker
 
 ROWS = notes(90)
 PARTS = {"train": ROWS[:54], "dev": ROWS[54:72], "test": ROWS[72:]}
@@ -243,3 +245,17 @@ def indicators(folder):
 )
 def test_several_labels_in_a_row_are_recognised(init, folder, export):
     assert init(export(folder)).rows == SETS
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"), [("val_labels.txt", True), ("mapping.txt", True), ("README.md", False)]
+)
+def test_the_files_beside_the_data_decide_a_rerun(folder, name, counts):
+    settings = {"corpus": Corpus(data=exports.tweet_eval(folder, PARTS))}
+
+    def digest():
+        return Tracker(None, {}).described(bundle() / "workflow/scripts/read.py", settings).digest
+
+    before = digest()
+    exports.write(folder / name, "0\tanother")
+    assert (digest() != before) == counts

@@ -1,9 +1,12 @@
 """`predict` reads a file as the model's own was read, and writes over nothing that the model needs."""
 
+import json
+
 import polars as pl
 import pytest
 from toy import notes
 
+from outdomain import load_model
 from outdomain.classifiers.settings import Network, Tfidf
 from outdomain.classifiers.training import make_training, train_models
 from outdomain.corpora.documents import read_corpus
@@ -118,3 +121,15 @@ def test_a_model_remembers_its_several_columns(here, outdomain, name, content, c
         assert pl.read_parquet("out.parquet")["predicted"].to_list() == LABELS and columns in ran.out
     else:
         assert "no column 'post.title'" in ran.error and "'post.subject'" in ran.error
+
+
+def test_a_model_remembers_its_paths_and_its_filter(here, outdomain):
+    records = [
+        {"post": {"title": "Fault", "body": text}, "by": {"site": n % 3, "as": label, "sure": n % 6 > 0}}
+        for n, (text, label) in enumerate(notes(72))
+    ]
+    named = {"text": ["post.title", "post.body"], "label": "by.as", "group": "by.site"}
+    train(here, json.dumps(records), name="train.json", where={"by.sure": True}, **named)
+    found = json.loads(outdomain("evaluate", "model", "train.json", "--json").out)
+    assert (found["rows"], found["label_columns"], found["group_column"]) == (60, ["by.as"], "by.site")
+    assert load_model("model").predict(pl.DataFrame(records[1:4])) == [r["by"]["as"] for r in records[1:4]]

@@ -11,7 +11,9 @@ import polars as pl
 
 from outdomain.errors import OutdomainError
 from outdomain.tables.findings import listed
+from outdomain.tables.grid import LINE, Scan
 from outdomain.tables.header import find_column
+from outdomain.tables.nested import frame_of
 from outdomain.tables.reader import joined_texts
 
 
@@ -94,8 +96,7 @@ def is_table(data: Any) -> bool:
 
 def texts_in(data: Any, columns: Sequence[str]) -> pl.Series:
     """One text from each row of some columns, joined as in a file."""
-    frame = to_polars(data)
-    found = (frame[find_column(name, frame.columns, "The table")] for name in columns)
-    return joined_texts(
-        [cells.cast(pl.String).fill_null("") for cells in found], lambda row: f"Row {row + 1}"
-    )
+    scan = Scan("The table", expect=columns, only=columns)
+    frame = frame_of(to_polars(data).to_struct(), 1, scan).drop(LINE)
+    found = [frame[find_column(name, frame.columns, scan.name, paths=scan.paths)] for name in columns]
+    return joined_texts(found, lambda row: f"Row {row + 1}")

@@ -91,7 +91,9 @@ def read_labelled(
     if isinstance(data, str | PathLike) and len(str(data)) < 1000 and Path(data).expanduser().is_dir():
         return _from_folder(Path(data).expanduser(), card, options)
     wanted = [*(each(label) or card.label_names), *each(group if isinstance(group, str) else None)]
-    found = surveyed(data, card, text, options, wanted, labels)
+    # A dotted path is a column only if it is asked for.
+    paths = [name for name in (*card.where, card.group_column or "") if "." in name]
+    found = surveyed(data, card, text, options, [*wanted, *paths], labels)
     scan, frames = found.start()
     table = collect(frames, scan, limits.Allowance())
     table = _chosen(table, card, [*wanted, *found.text])
