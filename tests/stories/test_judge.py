@@ -76,6 +76,11 @@ def test_a_reply_counts_only_if_it_gives_one_answer_on_the_scale(reply, value):
     assert questions.read_reply(reply, 5) == value
 
 
+def test_a_reply_that_is_cut_off_counts_only_if_its_answer_is_whole():
+    replies = ["4", "Rating: 4\nThe story has 3", "1. The plot is", "1. Plot\n2"]
+    assert [questions.read_reply(reply, 5, cut_off=True) for reply in replies] == [4, 4, None, None]
+
+
 def test_probabilities_weigh_each_criterion_and_a_rerun_asks_nothing(chat, monkeypatch):
     def reply(question, _):
         return completion("4", {"4": 0.6, " 2": 0.2, "The": 0.2}) if "coherence (" in question else "1"

@@ -82,9 +82,12 @@ _FORMS = [
 ]
 
 
-def read_reply(reply: str, choices: int) -> float | None:
+def read_reply(reply: str, choices: int, cut_off: bool = False) -> float | None:
     """The answer, if the reply gives exactly one, on the scale that was asked for."""
     said = re.sub(r"[*_`#\"'\[\]{}\r]", "", reply.rpartition("</think>")[2])
+    if cut_off:  # "1. The plot" may have been going on to a second point
+        said = said.strip().partition("\n")[0]
+        said *= said.rstrip(". ")[-1:].isdigit()
     found = [match for form in _FORMS for match in form.findall(said)]
     values = {float(value) for value, _ in found}
     if "<think>" in said or len(values) != 1 or any(scale not in ("", str(choices)) for _, scale in found):

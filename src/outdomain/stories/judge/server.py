@@ -117,7 +117,8 @@ class Server:
                 choice = self._complete(text, options)
             except _Trouble as trouble:
                 return Answer(trouble=trouble.args[0])
-            if (value := read_reply(choice.message.content or "", question.choices)) is not None:
+            reply, cut_off = choice.message.content or "", choice.finish_reason == "length"
+            if (value := read_reply(reply, question.choices, cut_off)) is not None:
                 expected = _expected(choice, value, question.choices)
                 return Answer(value) if expected is None else Answer(expected, True)
         return Answer(trouble=UNREADABLE)
