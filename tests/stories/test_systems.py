@@ -91,7 +91,7 @@ def test_score_prints_the_comparison_and_keeps_the_ratings(save, tmp_path, monke
         {},
     )
     said = " ".join(capsys.readouterr().out.split())
-    assert "'full' on people's ratings of stars: 4.50, then 'terse' 1.50" in said
+    assert "'full' on people's stars ratings: 4.50, then 'terse' 1.50" in said
     assert "on the same 6 prompts" in said and "'terse' comes first" in said
     written = pl.read_csv(tmp_path / "out.csv")
     assert written["system", "rating_stars"].rows()[:2] == [("terse", 1), ("full", 4)]

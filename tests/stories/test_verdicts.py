@@ -56,14 +56,14 @@ def test_ratings_lead_and_a_score_that_disagrees_is_flagged():
         ),
         "A job failed.",
     )
-    assert (
-        said["Ahead"] == "'human' on people's ratings of coherence: 4.50, then 'gpt' 3.50 and 'fusion' 2.80."
-    )
+    assert said["Ahead"] == "'human' on people's coherence ratings: 4.50, then 'gpt' 3.50 and 'fusion' 2.80."
     low, high = stats.ttest_rel(4.5 - STARS, 3.5 + STARS[::-1]).confidence_interval()
     assert f"1.00 on the same 12 prompts, and very likely {low:.2f} to {high:.2f}" in said["Margin"]
     assert "quality orders 0 of 3 as people do, length alone 3 of 3" in said["Trust"]
     assert "Do not rely on quality here" in said["Trust"]
-    assert "by quality, 'fusion' comes first, and it reverses 3 of the 3 clear gaps" in said["Conflict"]
+    assert (
+        said["Conflict"].startswith("By quality, 'fusion' comes first") and "3 of the 3" in said["Conflict"]
+    )
     assert said["Doubt"] == "A job failed."
 
 
@@ -71,7 +71,7 @@ def test_a_score_that_agrees_raises_no_conflict_and_a_small_lead_is_not_called_c
     one, two = ({"quality": 0.5 + stars / 5, "rating_x": 3 + stars} for stars in (STARS + 0.1, STARS))
     said = lines(made_up(one=one, two=two))
     assert "but not clearly" in said["Ahead"] and "cannot be told from 'two'" in said["Margin"]
-    assert "is 0.99 for quality" in said["Trust"] and "Do not rely" not in said["Trust"]
+    assert "is 0.99 for quality" in said["Trust"] and said["Trust"].startswith("Quality follows people")
     assert not said["below"]
 
 
@@ -151,9 +151,9 @@ def test_on_hanna_people_come_first_whatever_the_score_says(story_data):
     stories = stories.with_columns(quality=1 - pl.col("score_chatgpt") / 5)  # a stand-in that is wrong
     said = lines(stories)
     means = pl.read_csv(table.data).group_by("system").agg(pl.mean("coherence"))
-    ahead = "'Human' on people's ratings of coherence: {Human:.2f}, then 'GPT-2' {GPT-2:.2f} and 'Fusion' "
+    ahead = "'Human' on people's coherence ratings: {Human:.2f}, then 'GPT-2' {GPT-2:.2f} and 'Fusion' "
     assert said["Ahead"].startswith(ahead.format_map(dict(means.rows())))
-    assert said["Conflict"].startswith("Quality and people's ratings of coherence disagree")
+    assert "disagrees with people's coherence ratings" in said["Conflict"]
     expected = stats.pearsonr(stories["score_chatgpt"], stories["rating_coherence"]).statistic
     assert standings(stories).agreement.filter(measure="score_chatgpt")["by_story"][0] == pytest.approx(
         expected

@@ -53,6 +53,8 @@ def _examine_stories(collection: Collection) -> tuple[dict[str, Any], list[str]]
     texts, groups = stories["text"], Counter(filter(None, stories.get("group", ())))
     prompts = len(set(filter(None, stories.get("prompt", ()))))
     lines = [f"Stories: {len(texts):,}. Prompts: {prompts:,}. Groups: {listed(groups) or 'none'}."]
+    systems = Counter(filter(None, stories.get("system", ())))
+    lines += [f"Systems: {listed(systems)}."] * bool(systems)
     lines += [f"  {' '.join(text[:200].split())[:90]}" for text in texts[:3]]
     return {"rows": len(texts), "prompts": prompts, "groups": dict(groups)}, lines
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from outdomain.cli.options import existing, plain_warnings, speaking_of_options, validated
+from outdomain.cli.options import as_options, existing, plain_warnings, speaking_of_options, validated
 from outdomain.errors import OutdomainError
 from outdomain.stories.collection import prepare, read_collection
 from outdomain.stories.evaluation.columns import further_scores, gather, ratings_in, with_judged, with_systems
@@ -37,8 +37,8 @@ def _compare(stories: pl.DataFrame) -> None:
 
     found = standings(stories)
     tables = [beside_each_other(found, found.lead)] if found.lead else []
-    tables += [agreement_table(found)] if len(found.agreement) else []
-    print(f"{at_a_glance(verdict(found), tables)}\n")
+    tables += [agreement_table(found.agreement)] if len(found.agreement) else []
+    print(f"{as_options(at_a_glance(verdict(found), tables))}\n")
 
 
 def score_file(

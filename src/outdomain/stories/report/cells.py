@@ -9,8 +9,8 @@ _NAMES[f"{RATING}rating"] = "Rating"
 _CALLED = {JUDGE: "the judge's score", "words": "length alone", f"{RATING}rating": "people's ratings"}
 # How a measure that the user named is called: in a heading, and in a sentence.
 _OWN = {
-    RATING: ("Rated {}", "people's ratings of {}"),
-    f"{JUDGE}_": ("Judged {}", "the judge's {}"),
+    RATING: ("Rated {}", "people's {} ratings"),
+    f"{JUDGE}_": ("Judged {}", "the judge's {} score"),
     GIVEN: ("Score {}", "the score '{}'"),
 }
 

@@ -1,5 +1,6 @@
 """What casts doubt on a ranking of stories, in sentences."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import polars as pl
@@ -56,9 +57,11 @@ def disagreements(standings: Standings, lead: str) -> list[str]:
             example = f"{quoted(low)} is above {quoted(high)}"
         else:
             continue
-        extent = f", and it reverses {len(turned)} of the {len(clear)} clear gaps" * (len(clear) > 1)
-        text = f"{called(measure)} and {called(lead)} disagree: by {called(measure)}, {example}"
-        text += extent if turned else ", though the ratings leave the lead open"
+        text = f"by {called(measure)}, {example}. That disagrees with {called(lead)}"
+        if not turned:
+            text += ", though they leave the lead open"
+        elif len(clear) > 1:
+            text += f" on {len(turned)} of the {len(clear)} clear gaps between systems"
         found.append(sentence(f"{text}." + " Go by the ratings." * is_overruled))
     return found
 
@@ -105,13 +108,15 @@ def _not_random(stories: pl.DataFrame, rating: str) -> Iterator[str]:
 
 
 def _unscored(stories: pl.DataFrame) -> Iterator[str]:
-    for (name,), own in stories.group_by("system", maintain_order=True):
-        if len(left_out := own.filter(pl.col("quality").is_null())):
-            reasons = series(
-                left_out["notes"].str.split("; ").list.first().drop_nulls().unique(maintain_order=True), 3
-            )
-            share = f"{len(left_out):,} of the {len(own):,} stories of {quoted(name)}"
-            yield f"Quality leaves out {share}: {reasons}."
+    missing = pl.col("quality").is_null()
+    counts = stories.group_by("system", maintain_order=True).agg(left=missing.sum(), of=pl.len())
+    counts = counts.filter(pl.col("left") > 0).sort(pl.col("of") / pl.col("left"), maintain_order=True)
+    if shares := [
+        f"{left:,} of the {count:,} stories of {quoted(name)}" for name, left, count in counts.rows()
+    ]:
+        reasons = Counter(str(notes).partition("; ")[0] for notes in stories.filter(missing)["notes"])
+        why = "; ".join(reason for reason, _ in reasons.most_common(2))
+        yield f"Quality leaves out {series(shares, 3)}: {why}."
 
 
 def _unanswered(stories: pl.DataFrame) -> Iterator[str]:

@@ -46,7 +46,7 @@ def intervals(panels: Mapping[str, pl.DataFrame], zero: bool = False) -> Draw:
             if zero:
                 axes.axvline(0, color=ORANGE, linewidth=1)
             axes.set_xlabel(title)
-            axes.locator_params(axis="x", nbins=5)
+            axes.locator_params(axis="x", nbins=5 if len(panels) < 3 else 3)
         grid[0].set_yticks(range(len(names)), names)
         grid[0].set_ylim(len(names) - 0.5, -0.5)
 

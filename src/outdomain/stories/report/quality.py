@@ -4,7 +4,6 @@ import polars as pl
 
 from outdomain.report.parts import P_VALUE, Block, Figure, Note, Section, Table
 from outdomain.stories.evaluation.export import StoryTables
-from outdomain.stories.evaluation.ranking import Standings
 from outdomain.stories.evaluation.results import Results
 from outdomain.stories.report import figures
 from outdomain.stories.report.cells import (
@@ -24,9 +23,9 @@ from outdomain.stories.schemas import SIGNALS
 _MOST_ROWS = 40  # in a figure
 
 
-def sections(results: Results, findings: StoryTables, standings: Standings) -> list[Section]:
+def sections(results: Results, findings: StoryTables) -> list[Section]:
     parts = [
-        Section("Agreement with people", _ratings(findings, standings)),
+        Section("Agreement with people", _ratings(findings)),
         Section(
             "Quality", _quality(findings) + _gaps(results, findings), findings=sentences(results, findings)
         ),
@@ -110,7 +109,7 @@ def _gaps(results: Results, findings: StoryTables) -> list[Block]:
     return [table for table in tables if len(table.rows)]
 
 
-def _ratings(findings: StoryTables, standings: Standings) -> list[Block]:
+def _ratings(findings: StoryTables) -> list[Block]:
     rows = findings.correlations.with_columns(pl.col("collection").fill_null("all collections"))
     if rows.is_empty():
         return []
@@ -140,7 +139,7 @@ def _ratings(findings: StoryTables, standings: Standings) -> list[Block]:
         "which shows whether a measure ranks one system's stories and not only the systems."
     )
     return [
-        *([agreement_table(standings)] if len(standings.agreement) else []),
+        *([agreement_table(findings.agreement)] if len(findings.agreement) else []),
         figure,
         Table("stories-correlations", "Every measure against the ratings", table, caption, folded=True),
     ]

@@ -49,7 +49,8 @@ def ranking_section(standings: Standings) -> list[Section]:
     if (lead := standings.lead) is None:
         return []
     ranking = standings.ranking.with_columns(name="system", value="mean", strong=pl.col("measure") == lead)
-    shown = [name for name in dict.fromkeys((lead, *scores_in(standings.stories))) if standings.by(name)]
+    scores = (name for name in scores_in(standings.stories) if not name.startswith(f"{JUDGE}_"))
+    shown = [name for name in dict.fromkeys((lead, *scores)) if standings.by(name)]
     panels = {measure_name(name): ranking.filter(measure=name) for name in (*shown[:_MOST_PANELS], "words")}
     is_corrected = (pl.col("mean") != pl.col("plain")) & pl.col("measure").str.starts_with(RATING)
     gaps = ranking.filter(pl.col("measure") != "words").select(
@@ -71,6 +72,7 @@ def ranking_section(standings: Standings) -> list[Section]:
         "Holm's method over all pairs of systems; under 0.05, a gap is called clear. Where only some stories "
         "are rated, the mean is corrected by how the scores of the rated ones differ from those of all."
     )
+    main = gaps.filter(Measure=measure_name(lead)).drop("Measure")
     blocks: list[Block] = [
         beside_each_other(standings, lead),
         Figure(
@@ -80,15 +82,23 @@ def ranking_section(standings: Standings) -> list[Section]:
             "Means with 95% intervals. The measure that ranks is blue.",
             (7, 1.1 + 0.28 * standings.stories["system"].n_unique()),
         ),
-        Table("stories-gaps", "How far each is behind", _without_empty(gaps), caption, {"p": P_VALUE}),
+        Table("stories-gaps", "How far each is behind", _without_empty(main), caption, {"p": P_VALUE}),
+        Table(
+            "stories-every-gap",
+            "The same by every measure",
+            _without_empty(gaps),
+            "",
+            {"p": P_VALUE},
+            folded=True,
+        ),
     ]
     return [Section("Ranking", blocks)]
 
 
-def agreement_table(standings: Standings) -> Table:
-    rows = standings.agreement.select(
-        Rating=pl.col("rating").str.strip_prefix(RATING),
+def agreement_table(agreement: pl.DataFrame) -> Table:
+    rows = agreement.select(
         Score=measure_names(),
+        Rating=pl.col("rating").str.strip_prefix(RATING),
         n="n",
         **{
             "By story": figure("by_story", "low", "high"),
@@ -129,4 +139,9 @@ def judge_section(standings: Standings, name: str | None) -> list[Section]:
     within = scored.select(each - each.mean().over("system") for each in both)
     if (length := pearson(within.to_numpy())) is not None:
         said.append(f"Among the stories of one system, its correlation with length is {length:z.2f}.")
-    return [Section("The judge", findings=[Note(" ".join(said))])]
+    notes = [Note(" ".join(said))]
+    if stories["unanswered"].str.starts_with("the server").any():
+        notes.append(
+            Note("To ask again what the server left unanswered:", command="outdomain run --forcerun judge")
+        )
+    return [Section("The judge", findings=notes)]

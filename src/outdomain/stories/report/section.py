@@ -22,7 +22,7 @@ def sections(results: Results, findings: StoryTables) -> list[Section]:
     blocks: list[Block] = [
         *ranking.ranking_section(standings),
         *ranking.judge_section(standings, study.judge),
-        *quality.sections(results, findings, standings),
+        *quality.sections(results, findings),
         *transfer.sections(results, findings),
         measures.section(results, findings),
         *_gaps(results),

@@ -7,7 +7,7 @@ from outdomain.report.parts import Note, Section
 from outdomain.stories.evaluation.columns import JUDGE, RATING, ratings_in, scores_in
 from outdomain.stories.evaluation.ranking import Row, Standings
 from outdomain.stories.report import doubts
-from outdomain.stories.report.cells import called, quoted
+from outdomain.stories.report.cells import called, quoted, sentence
 from outdomain.wording import counted, series
 
 MOST_LINES = 5
@@ -71,7 +71,7 @@ def _ahead(lead: str, rows: list[Row]) -> list[Note]:
     first, second = rows[:2]
     leader, rival = quoted(first["system"]), quoted(second["system"])
     close = [quoted(row["system"]) for row in rows[1:] if row["system"] not in first["beats"]]
-    others = series((f"{quoted(row['system'])} {row['mean']:.2f}" for row in rows[1:]), 3)
+    others = series((f"{quoted(row['system'])} {row['mean']:.2f}" for row in rows[1:]), 4)
     ahead = (
         f"{leader}{', but not clearly,' * bool(close)} on {called(lead)}: {first['mean']:.2f}, then {others}."
     )
@@ -81,7 +81,8 @@ def _ahead(lead: str, rows: list[Row]) -> list[Note]:
         margin = f"{gap}, from too few stories to tell whether that is luck."
     else:
         margin = f"{gap}, and very likely {second['behind_low']:z.2f} to {second['behind_high']:z.2f}. "
-        margin += f"It cannot be told from {series(close, 3)}." if close else "That is more than luck."
+        unclear = "Among so many pairs, it" if second["behind_low"] > 0 and rival in close else "It"
+        margin += f"{unclear} cannot be told from {series(close, 3)}." if close else "That is more than luck."
     return [Note(ahead, label="Ahead"), Note(margin + _partly_rated(lead, rows), label="Margin")]
 
 
@@ -104,9 +105,13 @@ def _trust(standings: Standings, lead: str) -> str:
         (own, *others), alike = rows, "{pairs_alike} of {pairs}".format_map
         text += f" Of the pairs of systems, {called(own['measure'])} orders {alike(own)} as people do"
         text += "".join(f", {called(row['measure'])} {alike(row)}" for row in others) + "."
-    length = max(found["words"]["by_story"], 0) if "words" in found else 0
-    if weak := [called(name) for name in scores if found[name]["low"] <= length]:
-        text += f" Do not rely on {series(weak)} here: " + (
-            "length alone may do as well." if length else "the agreement may be luck."
-        )
-    return text
+    return f"{_reliance([found[name] for name in scores], found.get('words'))} {text}"
+
+
+def _reliance(scores: list[Row], length: Row | None) -> str:
+    """A score has earned some trust if its whole interval is above zero, and above length alone."""
+    bar = max(length["by_story"], 0) if length else 0
+    if weak := [called(row["measure"]) for row in scores if row["low"] <= bar]:
+        return f"Do not rely on {series(weak)} here: {'length alone' if bar else 'chance'} may do as well."
+    names = series(called(row["measure"]) for row in scores)
+    return sentence(f"{names} {'follows' if len(scores) == 1 else 'follow'} people better than length does.")
