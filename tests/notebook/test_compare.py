@@ -177,7 +177,10 @@ def test_in_a_jupyter_kernel(tmp_path):
     try:
         cell(f"import outdomain, pandas; notes = pandas.read_csv({str(tmp_path / 'notes.csv')!r})")
         cell("notes['label'] = notes['label'].map({'leak': 10, 'power': 2, 'wear': 3})")
-        call = "outdomain.compare(notes, text='body', models={'a+b': {'preset': 'nb'}}, test_share=0.3)"
+        keys = {"text": "body", "models": {"a+b": {"preset": "tfidf"}}, "test_share": 0.3}
+        call = (
+            f"outdomain.compare(notes, vectors='../notes.csv', **{keys})"  # a path from the kernel's folder
+        )
         printed, shown = cell(f"result = {call}; result")
         assert (
             "Training and testing" in printed and "a+b" in shown["text/plain"] and "a+b" in shown["text/html"]

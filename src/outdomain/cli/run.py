@@ -13,7 +13,7 @@ from outdomain.cli.options import existing
 from outdomain.errors import OutdomainError
 from outdomain.files import LEDGER
 from outdomain.home import bundle
-from outdomain.pipeline.script import BRIEF
+from outdomain.pipeline.script import BRIEF, CALLER
 from outdomain.runtime import cpus, gpus
 
 # With these, the user has asked for what Snakemake prints. Short ones may be run together, as in -np.
@@ -105,7 +105,7 @@ def run_workflow(arguments: list[str]) -> NoReturn:
         raise OutdomainError(
             f"--{key} is no option. Set `{key}` in the config, or pass --config {key}=VALUE."
         )
-    if not {"--config", "-C"} & set(rest):
+    if not {"--config", "-C"} & set(rest) and CALLER not in os.environ:
         load_config(config)  # a fault in it is reported in our words, before Snakemake parses it
     if not any(map(_OWN_OUTPUT.fullmatch, rest)):
         os.environ[BRIEF] = "1"

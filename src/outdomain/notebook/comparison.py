@@ -1,5 +1,6 @@
 """`compare`, and what it returns."""
 
+import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from outdomain.config.loading import validate_config
 from outdomain.errors import OutdomainError
 from outdomain.files import digest
 from outdomain.notebook import display, folders, process
-from outdomain.notebook.tasks import saved_task, sorted_keys
+from outdomain.notebook.tasks import saved_task, split_settings
 from outdomain.report.settings import DETAILS
 from outdomain.tables import parquet
 
@@ -58,19 +59,16 @@ def _validated(settings: dict[str, Any], name: str) -> Config:
     try:
         return validate_config(settings, path)
     except OutdomainError as error:  # the places in a config are keywords here
-        message = (
-            str(error).removeprefix(f"{path}:").replace(f"tasks.{name}.", "").replace(f"tasks.{name}: ", "")
-        )
+        message = re.sub(rf"tasks\.{re.escape(name)}(\.|: )", "", str(error).removeprefix(f"{path}:"))
         raise OutdomainError(message.replace("the config file", "the working directory").strip()) from None
 
 
-def _read(folder: Path, name: str) -> Comparison:
-    final = folder / "final" / name
+def _read(folder: Path, final: Path | None) -> Comparison:
     leaderboard, groups = (parquet.read(folder / f"{table}.parquet") for table in ("leaderboard", "groups"))
     verdict = (folder / "summary.txt").read_text(encoding="utf-8").partition(DETAILS)[0].rstrip()
     html = (folder / "verdict.html").read_text(encoding="utf-8")
     # The caller has just trained it, so any code that it runs is code that they chose to trust.
-    model = load_model(final, trust_remote_code=True) if final.is_dir() else None
+    model = load_model(final, trust_remote_code=True) if final else None
     return Comparison(verdict, leaderboard, groups, model, folder, html)
 
 
@@ -96,7 +94,7 @@ def compare(
     settings: the keys of a config's task, such as text, label, group, time, metric and positive; and its
         top-level keys, such as effort, models, seeds and results.
     """
-    task, run = sorted_keys(settings)
+    task, run = split_settings(settings)
     others = {} if also_test_on is None else also_test_on
     if not isinstance(others, Mapping) or name in others:
         raise OutdomainError(
@@ -131,4 +129,5 @@ def compare(
             f"Cannot use {error.filename or 'the disk'}: {error.strerror}. "
             "Set `results` to a folder that you can write to."
         ) from error
-    return _read(folder, name)
+    trains = not all(model.given_predictions() for model in config.models.values())
+    return _read(folder, folder / "final" / name if trains else None)

@@ -8,9 +8,11 @@ import polars as pl
 
 from outdomain.classifiers.objective import MetricName
 
+_CELL = "text-align:left;padding:.25em .6em"
+
 
 def _row(cells: Iterable[str], tag: str = "td") -> str:
-    return "".join(["<tr>", *(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in cells), "</tr>"])
+    return "".join(["<tr>", *(f'<{tag} style="{_CELL}">{cell}</{tag}>' for cell in cells), "</tr>"])
 
 
 def _scores(leaderboard: pl.DataFrame) -> Iterator[str]:

@@ -27,12 +27,16 @@ def run(path: Path, config: Config, cores: int | None, tell: Callable[[str], obj
     """Run the config at `path`, in its folder. Its paths are relative to this process's."""
     roots = (root for paths in _import_roots(config) for root in paths.split(os.pathsep))
     given = {CALLER: str(Path.cwd()), "PYTHONPATH": os.pathsep.join(map(os.path.abspath, roots))}
+    inherited = dict(os.environ)
+    inherited.pop(
+        "SNAKEMAKE_PROFILE", None
+    )  # a cluster's nodes could not read this machine's temporary files
     options = ["--cores", str(cores)] if cores else []
     causes, last = list[str](), deque[str](maxlen=10)
     with subprocess.Popen(
         [sys.executable, "-m", "outdomain.cli", "run", path.name, *options],
         cwd=path.parent,
-        env=os.environ | given | {"PYTHONIOENCODING": "utf-8"},
+        env=inherited | given | {"PYTHONIOENCODING": "utf-8"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,

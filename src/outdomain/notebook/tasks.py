@@ -30,24 +30,23 @@ def _plain(value: Any) -> Any:
     raise TypeError(type(value).__name__)
 
 
-def sorted_keys(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def split_settings(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The task's settings and the run's, as values that a config can hold."""
-    settings = {}
+    task, run = dict[str, Any](), dict[str, Any]()
     for key, value in given.items():
         if key not in (known := [*_TASK_KEYS, *_RUN_KEYS]):
             raise OutdomainError(f"compare takes no `{key}`. {suggest(key, known)}")
         try:
-            settings[key] = json.loads(json.dumps(value, default=_plain))
+            plain = json.loads(json.dumps(value, default=_plain))
         except TypeError as error:
             raise OutdomainError(
                 f"`{key}` takes names, numbers, lists and dicts, as in a config, and not a {error}."
             ) from None
         if key in _COLUMN_KEYS and (isinstance(value, pl.Series) or hasattr(value, "iloc")):
             raise OutdomainError(f'`{key}` takes the name of a column, as in {key}="name", not its values.')
-    task = {key: value for key, value in settings.items() if key in _TASK_KEYS and value is not None}
-    return task, {
-        key: value for key, value in settings.items() if key not in _TASK_KEYS and value is not None
-    }
+        if plain is not None:
+            (task if key in _TASK_KEYS else run)[key] = plain
+    return task, run
 
 
 def _by_position(name: Any, columns: list[str]) -> Any:
@@ -125,9 +124,8 @@ def saved_task(data: Any, task: dict[str, Any], stem: Path, notes: list[str]) ->
             raise OutdomainError(f"{f'The split {part!r}' if has_splits else 'The table'} has no rows.")
         paths[part] = f"{stem}{f'-{part}' * (len(parts) > 1)}.parquet"
         bulk = [name for name, dtype in frame.schema.items() if _is_bulk(dtype) and name not in named]
-        frame.with_columns(pl.lit(None, pl.String).alias(name) for name in bulk).rechunk().write_parquet(
-            paths[part]
-        )
+        frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in bulk)
+        frame.rechunk().write_parquet(paths[part])  # the same rows must give the same bytes, for reuse
     labels = _labels(parts["train"], task)
     found: dict[str, Any] = {"label_type": _label_type(labels)}
     if labels.dtype == pl.List and (labels.list.len() != 1).any():
