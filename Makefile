@@ -4,13 +4,16 @@ READY := .venv/installed
 BENCHMARKS := tree_encoding kermit_network many_classes reading verdict stories_speed embedding transformer_prediction fine_tuning
 WHOLE_RUNS := interfaces extremes scaling workflow sources $(if $(OUTDOMAIN_DATA),new_source)
 
-.PHONY: graph keys run test lint bench bench-runs test-installed test-slurm
+.PHONY: graph keys run test lint bench bench-runs test-manual test-installed test-slurm
 
 run: $(READY)
 	$(BIN)/outdomain run
 
 test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadscope
+
+test-manual: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m 'manual or served' --numprocesses auto --maxprocesses 4
 
 test-installed: $(READY)
 	$(BIN)/pytest -m installed

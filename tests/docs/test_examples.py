@@ -1,14 +1,15 @@
-"""Runs the manual's commands, configs and Python, on slices of the example under the manual's file names.
+"""Follows each page of the manual from top to bottom, on slices of the example: `pytest -m manual`.
 
 Tiny random checkpoints stand in for the published ones, and a fake server for CoreNLP.
 """
 
 import json
 import re
-import shlex
 import shutil
 import subprocess
 import sys
+from datetime import date, timedelta
+from itertools import pairwise
 from pathlib import Path
 
 import checkpoints
@@ -16,12 +17,14 @@ import polars as pl
 import pytest
 import yaml
 from cli.exports import label_studio_task
-from docs.pages import PAGES, blocks
+from docs.pages import PAGES, commands, steps
 from stories import tiny
 from workflow.project import Project
 
 from outdomain.config import load_config
 from outdomain.home import bundle, cache
+
+pytestmark = pytest.mark.manual
 
 EXAMPLE = bundle() / "resources" / "example"
 STAND_INS = {
@@ -38,13 +41,9 @@ STAND_INS = {
     ],
     "gpt2": ["openai-community/gpt2"],
 }
-# `make` and SLURM have checks of their own.
-COMMANDS = {
-    page.name: lines
-    for page, text in PAGES.items()
-    if (lines := [line for line in "".join(blocks("sh", text)).splitlines() if not line.startswith("make ")])
-    and page.name != "cluster.md"
-}
+# The wheel's test follows the tutorial, SLURM's the cluster's page, and the workflow's the new stage.
+ELSEWHERE = ("tutorial.md", "cluster.md", "architecture.md")
+FOLLOWED = {page.name: steps(text) for page, text in PAGES.items() if page.name not in ELSEWHERE}
 
 
 @pytest.fixture(scope="module")
@@ -64,69 +63,94 @@ def stand_ins(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(autouse=True)
-def users_folder(tmp_path, monkeypatch, stand_ins):
-    monkeypatch.setenv("OUTDOMAIN_CACHE", str(stand_ins))
-    monkeypatch.chdir(tmp_path)
-    tickets, stories = pl.read_csv(EXAMPLE / "tickets.csv"), pl.read_csv(EXAMPLE / "stories" / "careful.csv")
-    later = tickets.drop("label").tail(20)
-    for name, table in {"tickets": tickets.head(150), "next-month": later, "more_tickets": later}.items():
-        table.write_csv(f"{name}.csv")
-        table.write_excel(f"{name}.xlsx")
-    tasks = [
-        label_studio_task(n, row["text"], [row["label"]])
-        for n, row in enumerate(tickets.head(150).rows(named=True))
-    ]
-    Path("export.json").write_text(
-        json.dumps([task | {"data": {"title": "Help", **task["data"]}} for task in tasks])
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """Under the names that the manual uses."""
+    folder = tmp_path_factory.mktemp("files")
+    tickets = pl.read_csv(EXAMPLE / "tickets.csv").filter(pl.col("group").is_in(["food", "public"]))
+    later = pl.read_csv(EXAMPLE / "next-month.csv")
+    days = [date(2026, 1, 1) + timedelta(days) for days in range(len(tickets))]
+    urgent = pl.when(pl.col("text").str.contains("!")).then(pl.lit("urgent"))
+    careful, careless = (pl.read_csv(EXAMPLE / "stories" / f"{name}.csv") for name in ("careful", "careless"))
+    stories = pl.concat(
+        table.head(3).select("prompt", "story", system=pl.lit(name), rating=pl.Series(ratings))
+        for name, table, ratings in [("a", careful, [4, 5, 3]), ("b", careless, [1, 3, 2])]
     )
-    stories.head(4).write_csv("stories.csv")
-    stories.tail(4).with_columns(coherence=pl.Series([1, 3, 2, 5])).write_excel("rated.xlsx")
-    shutil.copy(EXAMPLE / "chats.csv", tmp_path)
-    shutil.copytree(EXAMPLE / "stories" / "tales", "tales")
-    (learner,) = (code for code in blocks("python") if code.startswith("# by_length.py"))
-    Path("by_length.py").write_text(learner)
+    tables = {
+        "tickets": tickets,
+        "dated": tickets.with_columns(created=pl.Series(days)),
+        "tagged": tickets.select(
+            "text", tags=pl.concat_str("label", urgent, separator="|", ignore_nulls=True)
+        ),
+        "vendor": tickets.select("text", answer=pl.col("label").shift(1, fill_value="fault")),
+        "chats": pl.read_csv(EXAMPLE / "chats.csv"),
+        "next-month": later,
+        "more_tickets": later.select("text"),
+        "stories": stories,
+        "rated": careful.tail(3).with_columns(coherence=pl.Series([1, 3, 2])),
+    }
+    for name, table in tables.items():
+        table.write_csv(folder / f"{name}.csv")
+        table.write_excel(folder / f"{name}.xlsx")
+    tasks = (label_studio_task(n, text, [label]) for n, (text, label, _) in enumerate(tickets.rows()))
+    export = [task | {"data": {"title": "Help", **task["data"]}} for task in tasks]
+    (folder / "export.json").write_text(json.dumps(export))
+    shutil.copytree(EXAMPLE / "stories" / "tales", folder / "tales")
+    return folder
 
 
-@pytest.mark.parametrize("page", COMMANDS)
-def test_commands(page):
-    for line in COMMANDS[page]:
-        program, *arguments = shlex.split(line, comments=True)
-        assert program == "outdomain"
+@pytest.fixture(scope="module")
+def results(files, tmp_path_factory):
+    """For a page that starts from a trained model."""
+    config = {"tasks": {"tickets": str(files / "tickets.csv")}, "effort": "quick"}
+    (project := Project(tmp_path_factory.mktemp("trained"), config)).run()
+    return project.results
+
+
+def write_config(code, corenlp):
+    given = yaml.safe_load(code.replace("http://localhost:9000", corenlp))
+    if not {"tasks", "stories", "study"} & set(given):
+        given["tasks"] = {"tickets": "tickets.csv"}
+    Path("config.yaml").write_text(yaml.safe_dump(given, sort_keys=False))
+    assert set(given) <= load_config("config.yaml").model_fields_set
+
+
+def run_config():
+    config, project = load_config("config.yaml"), Project(Path.cwd(), None)
+    if config.study:  # a study needs its data, and many minutes
+        assert project.pending()
+        return
+    project.run("--config", "seeds=[0]", "threads=1")
+    assert set(pl.read_parquet("results/metrics.parquet")["model"]) == set(config.tasks and config.models)
+    assert bool(config.stories) == Path("results/stories/scores.parquet").exists()
+
+
+def run_commands(code):
+    for arguments in commands(code):
+        if arguments[0] == "init":  # it would stop at the config that the page showed before
+            Path("config.yaml").unlink(missing_ok=True)
         subprocess.run([sys.executable, "-m", "outdomain.cli", *arguments], check=True)
         if "-o" in arguments:
             assert Path(arguments[arguments.index("-o") + 1]).stat().st_size > 0
 
 
-def run(config):
-    Path("config.yaml").write_text(config)
-    loaded = load_config("config.yaml", {"seeds": [0]})
-    if not loaded.study and (given := yaml.safe_load(config)).get("tasks"):  # one split is quicker than five
-        for name, task in given["tasks"].items():
-            given["tasks"][name] = {"test_share": 0.2} | ({"data": task} if isinstance(task, str) else task)
-        Path("config.yaml").write_text(yaml.safe_dump(given, sort_keys=False))
-    project = Project(Path.cwd(), None)
-    if loaded.study:  # a study needs its data, and many minutes
-        assert project.pending()
-    else:
-        project.run("--config", "seeds=[0]", "threads=1")
-        assert set(pl.read_parquet("results/metrics.parquet")["model"]) == set(loaded.tasks and loaded.models)
-        assert bool(loaded.stories) == Path("results/stories/scores.parquet").exists()
-    return loaded
-
-
-@pytest.mark.parametrize("config", blocks("yaml"), ids=lambda text: " ".join(text.split())[-40:])
-def test_configs(config, serve):
-    given = yaml.safe_load(config)
-    if not {"tasks", "stories", "study"} & set(given):
-        config += "tasks: {tickets: tickets.csv}\n"
+@pytest.mark.parametrize("page", [page for page, found in FOLLOWED.items() if found])
+def test_page(page, files, stand_ins, serve, tmp_path, monkeypatch, request):
+    monkeypatch.setenv("OUTDOMAIN_CACHE", str(stand_ins))
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
     corenlp = serve(lambda _, text: (200, b'{"sentences": [{"parse": "(ROOT (NN w%d))"}]}' % len(text)))
-    assert set(given) <= run(config.replace("http://localhost:9000", corenlp.url)).model_fields_set
-    if "by_length" in config:
-        assert Path("results/models/tickets/length/seed-0/means.json").exists()
-
-
-def test_python():
-    run("tasks: {tickets: tickets.csv}\nmodels: [tfidf]\n")
-    examples = [code for code in blocks("python") if not re.match(r"# \S+\.py", code)]
-    subprocess.run([sys.executable, "-c", "\n".join(examples)], check=True)
+    session = []
+    for (language, code), (_, following) in pairwise([*FOLLOWED[page], ("", "")]):
+        if "results/" in code and "outdomain run" not in code and not Path("results").exists():
+            shutil.copytree(request.getfixturevalue("results"), "results")
+        if language == "sh":
+            run_commands(code)
+        elif language == "yaml":
+            write_config(code, corenlp.url)
+            if "outdomain run" not in following:
+                run_config()
+        elif named := re.match(r"# (\S+\.py)", code):
+            Path(named[1]).write_text(code)
+        else:
+            session.append(code)
+    subprocess.run([sys.executable, "-c", "\n".join(session)], check=True)
