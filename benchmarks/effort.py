@@ -1,4 +1,4 @@
-"""The accuracy and CPU time of an `effort`, through `outdomain run`, with one seed and one thread.
+"""The accuracy and CPU time of an `effort`, through `outdomain run`, with one seed and no final model.
 
     OUTDOMAIN_DATA=... python benchmarks/effort.py FOLDER [--effort best] [--tasks drugs]
 
@@ -13,8 +13,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import polars as pl
 import psutil
 import yaml
+from contrastive import TONES, sample
 
 DATA = Path(os.environ["OUTDOMAIN_DATA"]).absolute()
 OTHERS = ("ebay", "forums", "ebay_published", "drugs_published", "forums_published")
@@ -25,7 +27,17 @@ CONFIGS = {
         "tasks": {"sentences": {"data": str(DATA / "sources/sentences.csv"), "group": "domain", "folds": 3}}
     },
     "drugs": {"study": "darknet", "tasks": {**dict.fromkeys(OTHERS, False), "drugs": {"also_test_on": []}}},
+    "tones": {"tasks": {"tones": {"data": {"train": "train.csv", "test": "test.csv"}}}},
 }
+
+
+def write_tones(folder):
+    """GoEmotions comments of six emotions, other than those on which the contrastive loss was chosen."""
+    frame = pl.read_csv(DATA / "sources/goemotions.csv").filter(pl.col("label").is_in(TONES))
+    fresh = frame.filter(~pl.col("text").is_in(sample("goemotions")[0])).unique("text", maintain_order=True)
+    fresh = fresh.select("text", "label").sample(3500, shuffle=True, seed=1)
+    fresh.head(2000).write_csv(folder / "train.csv")
+    fresh.tail(1500).write_csv(folder / "test.csv")
 
 
 def cpu_seconds(command, folder):
@@ -49,9 +61,12 @@ def main():
     args = parser.parse_args()
     for task in args.tasks:
         (folder := args.folder / task).mkdir(parents=True, exist_ok=True)
+        if task == "tones":
+            write_tones(folder)
         config = CONFIGS[task] | {"effort": args.effort, "seeds": [0], "threads": 1, "local_copy": str(DATA)}
         (folder / "config.yaml").write_text(yaml.safe_dump(config))
-        seconds = cpu_seconds([sys.executable, "-m", "outdomain.cli", "run", "--cores", "1"], folder)
+        run = [sys.executable, "-m", "outdomain.cli", "run", "--cores", "1", "results/leaderboard.parquet"]
+        seconds = cpu_seconds(run, folder)
         print(f"{task}, effort {args.effort}: {seconds:.0f} s of CPU time", flush=True)
 
 
