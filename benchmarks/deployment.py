@@ -24,7 +24,7 @@ from outdomain.classifiers.deployment.tested import Tested, sources_of
 from outdomain.corpora.duplicates import codes
 from outdomain.features.rows import Rows
 
-TARGET, SMALL_FILES, SHEETS = 0.95, 5, 200
+TARGET, SMALL_FILES, SHEETS = 0.95, 5, 100
 
 
 class Embedded(Rows):

@@ -16,9 +16,11 @@ _CROSS_FITS = 10
 # Errors are measured as angles, arcsin(√share), on which a share's noise is the same everywhere. Near one
 # half, 0.01 is one point. Two or three sources can agree by luck, so a usual error is counted among them.
 _USUAL_ERROR, _USUAL_WEIGHT = 0.04, 3
-_SAME_SOURCE_ERROR = 0.015  # the final model is not quite the one that was tested
-_UNTESTED_ERROR = 0.08  # on a new source, where none was held out
+_SAME_SOURCE_ERROR = 0.01  # the final model is not quite the one that was tested
+_NEW_SOURCE_ERROR = 0.08  # on a new source, where none was held out
 _TAIL = 0.975
+_MOST_FREEDOM = 6  # errors have heavy tails: now and then a source is unlike all the others
+_DRIFT_PULL = 0.36  # toward none: as much as four sources that lie 0.3 of the rows' spread from the rest
 
 
 def sureness(scores: np.ndarray, answers: np.ndarray) -> np.ndarray:
@@ -68,13 +70,45 @@ def cross_fitted(tested: Tested) -> np.ndarray:
 def _spread(guessed: np.ndarray, found: np.ndarray, rows: np.ndarray, usual: float) -> np.ndarray:
     """The error to expect on one more source, beyond the noise of its rows. Each source has a row."""
     squares = (_angle(found) - _angle(guessed)).T ** 2 - 0.25 / rows
-    return np.sqrt((squares.sum(axis=-1).clip(0) + _USUAL_WEIGHT * usual**2) / (len(rows) + _USUAL_WEIGHT))
+    assumed = usual**2 * (1 + 1 / max(len(rows), 1))  # the calibration has the luck of its own sources too
+    return np.sqrt((squares.sum(axis=-1).clip(0) + _USUAL_WEIGHT * assumed) / (len(rows) + _USUAL_WEIGHT))
+
+
+class Drift(BaseModel):
+    """How far accuracy falls below mean confidence, the rarer a source's words are in training."""
+
+    slope: float = 0
+    centre: float = 0
+    least: float = 0  # the rarity of the most familiar source, below which nothing is known
+
+    @classmethod
+    def of(cls, rarities: np.ndarray, errors: np.ndarray, variance: float) -> "Drift":
+        """Each source has a mean rarity and an error. `variance` is that of the rows' rarities."""
+        apart = rarities - rarities.mean()
+        slope = apart @ errors / (apart @ apart + _DRIFT_PULL * variance + 1e-12)
+        return cls(slope=min(0, slope), centre=rarities.mean(), least=rarities.min())
+
+    def __call__(self, rarity: float) -> float:
+        return self.slope * (max(rarity, self.least) - self.centre)
+
+
+def _drift(rarity: np.ndarray, large: list[np.ndarray], errors: np.ndarray) -> tuple[Drift, np.ndarray]:
+    """Also what it adds to each source's guess, when it is fitted without that source."""
+    known = [rarity[own][~np.isnan(rarity[own])] for own in large]
+    if len(known) < 2 or not all(map(len, known)):
+        return Drift(), np.zeros(len(large))
+    means, variance = np.array([own.mean() for own in known]), float(np.nanvar(rarity))
+    without = (
+        Drift.of(np.delete(means, n), np.delete(errors, n), variance)(own) for n, own in enumerate(means)
+    )
+    return Drift.of(means, errors, variance), np.fromiter(without, float)
 
 
 class Calibration(BaseModel):
     """From a model's scores to the chance that it is right, on text like that of some tested rows."""
 
     line: list[float]  # the intercept, the slope, then each class's offset
+    drift: Drift
     rows: int
     sources: int  # that were large enough to show an error; 0 if the rows come from the training sources
     error: float  # of the guess at one source's accuracy, as an angle
@@ -85,8 +119,8 @@ class Calibration(BaseModel):
     score_with: list[float]
 
     @classmethod
-    def of(cls, tested: Tested, confidence: np.ndarray) -> "Calibration":
-        """`confidence` is cross-fitted."""
+    def of(cls, tested: Tested, confidence: np.ndarray, rarity: np.ndarray | None = None) -> "Calibration":
+        """`confidence` is cross-fitted. `rarity` is that of each row's words, or NaN where it is unknown."""
         sharpening = calibration(logs(tested.scores), tested.truth).factor if tested.truth.ndim == 1 else 1
         scores, large = sharpened(tested.scores, sharpening), tested.large
         truth = marks(tested.truth, scores.shape[1])
@@ -95,11 +129,15 @@ class Calibration(BaseModel):
             np.reshape([each[own].mean(axis=0) for own in large], (-1, each.shape[1]))
             for each in (guessed, found)
         )
+        rarity = np.full(len(scores), np.nan) if rarity is None else rarity
+        drift, moves = _drift(rarity, large, found[:, 0] - guessed[:, 0])
+        guessed[:, 0] += moves
         usual = _SAME_SOURCE_ERROR if tested.unit == "row" else _USUAL_ERROR
         errors = _spread(guessed, found, np.array([len(own) for own in large]), usual)
         without, within = (((scores * own).sum(axis=0) / own.sum(axis=0).clip(1)) for own in (~truth, truth))
         return cls(
             line=_fitted(_design(tested.scores, tested.answers), tested.right, tested.weights).tolist(),
+            drift=drift,
             rows=len(scores),
             sources=0 if tested.unit == "row" else len(large),
             error=errors[0],
@@ -112,22 +150,25 @@ class Calibration(BaseModel):
     def confidence(self, scores: np.ndarray, answers: np.ndarray) -> np.ndarray:
         return special.expit(_design(scores, answers) @ np.array(self.line))
 
-    def _bounds(self, guesses: np.ndarray, errors: np.ndarray, rows: float, untested: bool) -> np.ndarray:
+    def _bounds(self, guesses: np.ndarray, errors: np.ndarray, rows: float, is_new: bool) -> np.ndarray:
         """(2, guesses). The sources' part is Student's; the rows, the file's and those tested, add theirs."""
-        errors = np.maximum(errors, _UNTESTED_ERROR) if untested else errors
-        between = errors * special.stdtrit(self.sources + _USUAL_WEIGHT, _TAIL)
+        errors = np.maximum(errors, _NEW_SOURCE_ERROR) if is_new else errors
+        between = errors * special.stdtrit(min(self.sources + _USUAL_WEIGHT, _MOST_FREEDOM), _TAIL)
         within = special.ndtri(_TAIL) * np.sqrt(0.25 / rows + 0.25 / self.rows)
         half = np.hypot(between, within)
         return np.sin((_angle(guesses) + np.array([-half, half])).clip(0, np.pi / 2)) ** 2
 
-    def accuracy(self, confidence: float, rows: float, untested: bool) -> HeldOutFigure:
-        """From a file's mean confidence. It is `untested` if it is a new source, and none was held out."""
-        (low,), (high,) = self._bounds(np.array([confidence]), np.array([self.error]), rows, untested)
-        return HeldOutFigure(value=confidence, low=min(low, confidence), high=max(high, confidence))
+    def accuracy(
+        self, confidence: float, rarity: float, chance: float, rows: float, is_new: bool
+    ) -> HeldOutFigure:
+        """From a file's means. It `is_new` if it has shifted, and no source was held out."""
+        guess = np.clip(confidence + self.drift(rarity), min(confidence, chance), (1 + confidence) / 2)
+        (low,), (high,) = self._bounds(np.array([guess]), np.array([self.error]), rows, is_new)
+        return HeldOutFigure(value=guess, low=min(low, guess), high=max(high, guess))
 
-    def shares(self, scores: np.ndarray, rows: float, untested: bool) -> list[HeldOutFigure]:
+    def shares(self, scores: np.ndarray, rows: float, is_new: bool) -> list[HeldOutFigure]:
         """From a file's mean scores."""
-        low, high = self._bounds(scores, np.array(self.share_errors), rows, untested)
+        low, high = self._bounds(scores, np.array(self.share_errors), rows, is_new)
         # Mean scores lean toward the shares in training. The interval reaches what they would be if only
         # the shares had moved. As the guess itself, that is worse wherever the text has changed too.
         gap = np.array(self.score_with) - self.score_without

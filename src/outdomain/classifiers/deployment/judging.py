@@ -9,6 +9,7 @@ import polars as pl
 from outdomain.classifiers.card import cards_within
 from outdomain.classifiers.decision import answers
 from outdomain.classifiers.deployment.confidence import Calibration
+from outdomain.classifiers.deployment.novelty import Novelties
 from outdomain.classifiers.deployment.reference import Reference, how_to_get_one, load_reference
 from outdomain.classifiers.deployment.scale import sharpened
 from outdomain.classifiers.deployment.words import Presence
@@ -62,25 +63,25 @@ class Judged:
         return done | needed, vectors[np.argsort(places)]
 
     @cached_property
-    def _novelty(self) -> tuple[np.ndarray, np.ndarray]:
+    def novelties(self) -> Novelties:
         assert self.reference
         return self.reference.novelty(Presence.of(self.texts), self.scaled, self._embedded)
 
     @property
     def novelty(self) -> np.ndarray:
-        return self._novelty[0]
+        return self.novelties.novelty
 
     @property
     def untested(self) -> np.ndarray:
         """Whether each row is more novel than nearly all on which the model was tested."""
-        return self._novelty[1] > 0
+        return self.novelties.beyond > 0
 
     def confidence(self, calibration: Calibration | None = None) -> np.ndarray:
         """Beyond the text that it was tested on, it fades to that of a guess."""
         assert self.reference
         own = (calibration or self.reference.figures.held_out).confidence(self.scaled, self.answers)
         least = np.minimum(own, self.reference.figures.chance)
-        return least + (own - least) * np.exp(-self._novelty[1])
+        return least + (own - least) * np.exp(-self.novelties.beyond)
 
 
 class Judge:

@@ -8,7 +8,7 @@ import polars as pl
 
 from outdomain.classifiers.deployment import shift
 from outdomain.classifiers.deployment.confidence import Calibration, cross_fitted
-from outdomain.classifiers.deployment.novelty import UNFAMILIAR, Probes, learn_novelty
+from outdomain.classifiers.deployment.novelty import UNFAMILIAR, Sample, learn_novelty
 from outdomain.classifiers.deployment.reference import Figures, Reference, slots
 from outdomain.classifiers.deployment.review import trade_off
 from outdomain.classifiers.deployment.scale import factor, sharpened
@@ -63,17 +63,23 @@ def learn_reference(
     groups = (corpus["group"].rank("dense").cast(pl.Int64) - 1).fill_null(-1).to_numpy()[sample]
     words, family = Presence.of(texts), _families(texts)
 
-    own = tested.where(np.isin(tested.rows, sample))
-    places = np.searchsorted(sample, own.rows)
-    hidden = _hidden(family, places, _PROBES, random)
-    sources = groups if tested.unit == "source" else None
-    probes = Probes(places[hidden[places]], own.scores[hidden[places]], sources, hidden)
-    distinct = random.permutation(np.unique(codes(canonical(texts)), return_index=True)[1])
-    truth = marks(labels[sample], classes)
-    # Of several labels, the rarest says most of a row's words.
-    rarest = (truth / truth.sum(axis=0, dtype=np.float32).clip(1)).argmax(axis=1)
-    novelty, fresh = learn_novelty(words, rarest, embed and embed(sample), distinct, probes)
-    each = np.array(shift.known_sources(groups[probes.rows]))
+    is_sampled = np.isin(tested.rows, sample)
+    places, truth = np.searchsorted(sample, tested.rows[is_sampled]), marks(labels[sample], classes)
+    hidden, rarity = _hidden(family, places, _PROBES, random), np.full(len(tested.rows), np.nan)
+    novelty, fresh, rarity[is_sampled] = learn_novelty(
+        Sample(
+            words=words,
+            # Of several labels, the rarest says most of a row's words.
+            classes=(truth / truth.sum(axis=0, dtype=np.float32).clip(1)).argmax(axis=1),
+            vectors=embed(sample) if embed else None,
+            distinct=random.permutation(np.unique(codes(canonical(texts)), return_index=True)[1]),
+            hidden=hidden,
+            sources=groups if tested.unit == "source" else None,
+            tested=places,
+            scores=tested.scores[is_sampled],
+        )
+    )
+    each = np.array(shift.known_sources(groups[places[hidden[places]]]))
     unfamiliar = np.maximum(each @ (fresh > UNFAMILIAR).astype(int), (1 - UNFAMILIAR) * each.sum(axis=1))
 
     rates, sources_show = shift.learn_rates(words, groups, random)
@@ -91,7 +97,7 @@ def learn_reference(
         text=text,
         unit=tested.unit,
         sharpening=factor(scale, tested.scale),
-        held_out=Calibration.of(tested, confidence),
+        held_out=Calibration.of(tested, confidence, rarity),
         familiar=familiar,
         chance=_chance(tested, random),
         shares=truth.mean(axis=0).tolist(),

@@ -2,75 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
-from outdomain.classifiers.deployment.words import Presence
-from outdomain.corpora.words import mix
+from outdomain.classifiers.deployment.prototypes import directions, distances, learn_prototypes
+from outdomain.classifiers.deployment.words import Presence, Usage
 
 UNFAMILIAR = 0.95  # so one fresh row in twenty is
-PLAIN = 0.5  # a row whose words are more familiar than this is not worth running an encoder for
-_NEIGHBOURS = 3  # in a prototype: it is no one text's vector
-_MOST_PROTOTYPES, _MOST_NEIGHBOURS = 8192, 16_384
-_MOST_CELLS = 2**21
-_AT_ONCE = 256
+_PLAIN = 0.5  # a row whose words are more familiar than this is not worth running an encoder for
 _WORDS_WEIGHT = 0.4  # beside the distance, each in its own standard deviations
-_KNOTS = 200
+_FOREIGN = 0.4  # the least share of unknown words that can be more than the model was tested on
+_FOREIGN_STEP = 0.1  # in that share: it counts as a standard deviation of the other signals does
+_KNOTS, _TURNS = 200, 8
 
 Arrays = dict[str, np.ndarray]
-
-
-def _cells(words: Presence, classes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each entry, where a table counts its word: in any class, and in its text's class."""
-    hashes = words.hashes[words.word]
-    within = hashes | (classes[words.text].astype(np.uint64) + np.uint64(1)) << np.uint64(32)
-    return (mix(hashes) % size).astype(np.int64), (mix(within) % size).astype(np.int64)
-
-
-def _word_table(words: Presence, classes: np.ndarray, chosen: np.ndarray, size: int) -> np.ndarray:
-    """How many of the chosen texts hold each word, and then their number. Many words share each cell."""
-    cells = np.concatenate([each[chosen[words.text]] for each in _cells(words, classes, size)])
-    return np.append(np.bincount(cells, minlength=size), chosen.sum()).clip(0, 2**16 - 1).astype(np.uint16)
-
-
-def _rarity(table: np.ndarray, words: Presence, classes: np.ndarray) -> np.ndarray:
-    """From 0 to 1: how seldom training rows of a text's class use its words. Rare words count for more."""
-    anywhere, within = (table[cells] + 1.0 for cells in _cells(words, classes, len(table) - 1))
-    weights = np.log((table[-1] + 2.0) / anywhere).clip(1e-3)
-    total = np.bincount(words.text, weights, words.texts)
-    rare = np.bincount(words.text, weights / np.sqrt(within), words.texts)
-    return np.where(total > 0, rare / total.clip(1e-9), 1)
+Embed = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""From a mask of the rows that need a vector, to a mask of those that have one and their vectors."""
 
 
 def _doubt(scores: np.ndarray) -> np.ndarray:
     return np.log(1 - scores.max(axis=1).astype(np.float64).clip(0, 1 - 1e-4))
-
-
-def _directions(vectors: np.ndarray, centre: np.ndarray | float = 0) -> np.ndarray:
-    moved = np.asarray(vectors - centre, np.float32)
-    return moved / np.linalg.norm(moved, axis=1, keepdims=True).clip(1e-9)
-
-
-def _blocks(count: int) -> list[slice]:
-    return [slice(start, start + _AT_ONCE) for start in range(0, max(count, 1), _AT_ONCE)]
-
-
-def _distances(directions: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
-    nearest = [(directions[own] @ prototypes.T).max(axis=1, initial=-1) for own in _blocks(len(directions))]
-    return 1 - np.concatenate(nearest)
-
-
-def _members(directions: np.ndarray, seeds: np.ndarray, pool: np.ndarray) -> np.ndarray:
-    """For each seed, the rows of the pool that are nearest to it."""
-    among, found = directions[pool], []
-    for own in _blocks(len(seeds)):
-        cosines, nearest = directions[seeds[own]] @ among.T, []
-        for _ in range(_NEIGHBOURS):
-            nearest.append(cosines.argmax(axis=1))
-            cosines[np.arange(len(cosines)), nearest[-1]] = -2
-        found.append(pool[np.column_stack(nearest)])
-    return np.concatenate(found)
 
 
 class Scale(BaseModel):
@@ -98,81 +51,91 @@ class Scale(BaseModel):
 class Scales(BaseModel):
     words: Scale
     meaning: Scale | None = None
+    foreign: float  # a larger share of unknown words is rare among the tested rows
 
 
-@dataclass(frozen=True)
-class Probes:
-    """Tested rows that are kept out of the index at first, to show how novel a fresh row is."""
+class Novelties(NamedTuple):
+    """An entry a row."""
 
-    rows: np.ndarray
-    scores: np.ndarray
-    sources: np.ndarray | None  # of every row of the corpus, if sources were held out
-    hidden: np.ndarray  # whether each row of the corpus is a probe, or a twin of one
+    novelty: np.ndarray
+    beyond: np.ndarray  # how far it lies beyond the rows that were tested; 0 if it does not
+    rarity: np.ndarray  # of its words
 
 
 class Novelty:
     def __init__(self, scales: Scales, arrays: Arrays) -> None:
         self.scales, self.arrays = scales, arrays
-        self._prototypes = _directions(arrays["prototypes"]) if scales.meaning else None
+        self._prototypes = directions(arrays["prototypes"]) if scales.meaning else None
 
-    def __call__(
-        self,
-        words: Presence,
-        scores: np.ndarray,
-        embed: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """As a `Scale`. `embed` takes a mask of rows, and gives a mask that holds it, with vectors."""
-        signals = np.column_stack(
-            [_rarity(self.arrays["words"], words, scores.argmax(axis=1)), _doubt(scores)]
-        )
+    def __call__(self, words: Presence, scores: np.ndarray, embed: Embed) -> Novelties:
+        table = self.arrays["words"]
+        usage = Usage(words, scores.argmax(axis=1), len(table) - 1)
+        signals = np.column_stack([usage.rarity(table), _doubt(scores)])
         novelty, beyond = self.scales.words(signals)
         if self.scales.meaning and self._prototypes is not None:
-            embedded, vectors = embed(novelty >= PLAIN)
+            embedded, vectors = embed(novelty >= _PLAIN)
             if embedded.any():
-                distances = _distances(_directions(vectors, self.arrays["centre"]), self._prototypes)
-                signals = np.column_stack([signals[embedded], distances])
-                novelty[embedded], beyond[embedded] = self.scales.meaning(signals)
-        return novelty, beyond
+                far = distances(directions(vectors, self.arrays["centre"]), self._prototypes)
+                novelty[embedded], beyond[embedded] = self.scales.meaning(
+                    np.column_stack([signals[embedded], far])
+                )
+        # A model can be sure of a text in another language, and its encoder find it close to something.
+        foreign = (usage.unknown(table) - self.scales.foreign).clip(0) / _FOREIGN_STEP
+        least = np.where(foreign > 0, 1 - (1 - UNFAMILIAR) / (1 + foreign), 0)
+        return Novelties(np.maximum(novelty, least), np.maximum(beyond, foreign), signals[:, 0])
 
 
-def learn_novelty(
-    words: Presence, classes: np.ndarray, vectors: np.ndarray | None, distinct: np.ndarray, probes: Probes
-) -> tuple[Novelty, np.ndarray]:
-    """The index, and the probes' novelty. `distinct` lists a row for each text, in random order."""
-    size = int(min(_MOST_CELLS, 2 ** np.ceil(np.log2(16 * len(words.hashes) + 16))))
-    arrays = {"words": _word_table(words, classes, np.ones(words.texts, bool), size)}
-    answered = classes.copy()
-    answered[probes.rows] = probes.scores.argmax(axis=1)
-    if vectors is not None:
-        arrays["centre"] = np.asarray(vectors.mean(axis=0), np.float32)
-        directions, hidden = _directions(vectors, arrays["centre"]), probes.hidden[distinct]
-        pool = distinct[~hidden][:_MOST_NEIGHBOURS]
-        members = _members(directions, pool[:_MOST_PROTOTYPES], pool)
-        rest = distinct[hidden][: _MOST_PROTOTYPES - len(members)]
-        every = np.concatenate([members, _members(directions, rest, distinct[:_MOST_NEIGHBOURS])])
-        means = sum(directions[column] for column in every.T)
-        arrays["prototypes"] = np.round(127 * means / np.abs(means).max(axis=1, keepdims=True).clip(1e-9))
-        arrays["prototypes"] = arrays["prototypes"].astype(np.int8)
-        prototypes = _directions(arrays["prototypes"][: len(members)])
+@dataclass(frozen=True)
+class Sample:
+    """Training rows. Those that are `hidden` are kept out of the index at first, and stand for fresh rows."""
+
+    words: Presence
+    classes: np.ndarray
+    vectors: np.ndarray | None
+    distinct: np.ndarray  # a row for each text, in random order
+    hidden: np.ndarray
+    sources: np.ndarray | None  # if they were held out
+    tested: np.ndarray  # the rows that have held-out `scores`
+    scores: np.ndarray
+
+
+def learn_novelty(sample: Sample) -> tuple[Novelty, np.ndarray, np.ndarray]:
+    """Also, for the tested rows: the hidden ones' novelty; and each one's rarity, were its source unseen."""
+    hidden, tested, every = sample.hidden, sample.tested, np.ones(len(sample.hidden), bool)
+    answered = sample.classes.copy()
+    answered[tested] = sample.scores.argmax(axis=1)
+    trained, asked = Usage(sample.words, sample.classes), Usage(sample.words, answered)
+    arrays = {"words": trained.table(every)}
+    if sample.vectors is not None:
+        arrays["centre"] = np.asarray(sample.vectors.mean(axis=0), np.float32)
+        rows = directions(sample.vectors, arrays["centre"])
+        arrays["prototypes"], members = learn_prototypes(rows, sample.distinct, hidden)
+        prototypes = directions(arrays["prototypes"])
 
     def signals(known: np.ndarray, own: np.ndarray) -> np.ndarray:
-        """Of some probes, if only the `known` rows had been trained on."""
-        rows, table = probes.rows[own], _word_table(words, classes, known & ~probes.hidden, size)
-        found = [_rarity(table, words, answered)[rows], _doubt(probes.scores[own])]
-        if vectors is not None:
-            found.append(_distances(directions[rows], prototypes[known[members].all(axis=1)]))
+        """Of some tested rows, if only the `known` rows had been trained on: unknown words, then the rest."""
+        table, at = trained.table(known), tested[own]
+        found = [asked.unknown(table)[at], asked.rarity(table)[at], _doubt(sample.scores[own])]
+        if sample.vectors is not None:
+            found.append(distances(rows[at], prototypes[known[members].all(axis=1)]))
         return np.column_stack(found)
 
-    fresh = signals(np.ones(words.texts, bool), np.ones(len(probes.rows), bool))
-    unseen = [fresh]
-    if probes.sources is not None and len(turns := np.unique((turn := probes.sources % 8)[probes.rows])) > 1:
-        unseen += [signals(turn != each, turn[probes.rows] == each) for each in turns]
+    held_out, rarity = [signals(~hidden, hidden[tested])], np.full(len(tested), np.nan)
+    if sample.sources is not None and len(turns := np.unique((turn := sample.sources % _TURNS)[tested])) > 1:
+        for own in (turn == each for each in turns):
+            rarity[own[tested]] = asked.rarity(trained.table(~own))[tested[own[tested]]]
+            held_out += (
+                [signals(~own & ~hidden, (own & hidden)[tested])] if (own & hidden)[tested].any() else []
+            )
+
+    fresh = held_out[0][:, 1:]
     units = 1 / fresh.std(axis=0).clip(1e-3)
     scales = [Scale.of(fresh[:, :2], units[:2])]
-    if vectors is not None:
+    if sample.vectors is not None:
         scales.append(Scale.of(fresh, np.append(_WORDS_WEIGHT * np.array(scales[0].weights), units[2])))
     for scale in scales:
-        sums = [each[:, : len(scale.weights)] @ np.array(scale.weights) for each in unseen]
+        sums = [each[:, 1 : 1 + len(scale.weights)] @ np.array(scale.weights) for each in held_out]
         scale.limit = max(float(np.quantile(each, 0.99)) for each in sums)
-    novelty = scales[-1](fresh)[0]
-    return Novelty(Scales(**dict(zip(("words", "meaning"), scales, strict=False))), arrays), novelty
+    foreign = max(_FOREIGN, np.quantile(np.concatenate(held_out[1:] or held_out)[:, 0], 0.98))
+    found = Scales(words=scales[0], meaning=scales[1] if scales[1:] else None, foreign=foreign)
+    return Novelty(found, arrays), scales[-1](fresh)[0], rarity

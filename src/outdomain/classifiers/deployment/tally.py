@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 import polars as pl
 
+from outdomain.classifiers.card import HeldOutFigure
 from outdomain.classifiers.deployment import sheet, shift
 from outdomain.classifiers.deployment.judging import Judged
 from outdomain.classifiers.deployment.novelty import UNFAMILIAR
@@ -30,7 +31,7 @@ class Tally:
         self._calibrations = [figures.held_out, *filter(None, [figures.familiar])]
         self._most = max(_SAMPLE, _CANDIDATES * to_label)
         self.read = self.rows = self._unfamiliar = self._untested = self._known = 0
-        self._confidence = np.zeros(len(self._calibrations))
+        self._confidence, self._rarity = np.zeros(len(self._calibrations)), 0.0
         self._scores = np.zeros((len(self._calibrations), len(figures.shares)))
         self._sample, self._worded, self._strangest = pl.DataFrame(), pl.DataFrame(), pl.DataFrame()
 
@@ -45,6 +46,7 @@ class Tally:
             total += sharpened(judged.scaled, calibration.sharpening).sum(axis=0, dtype=np.float64)
         self._unfamiliar += int(np.sum(judged.novelty > UNFAMILIAR))
         self._untested += int(judged.untested.sum())
+        self._rarity += judged.novelties.rarity.sum()
         self._known += int(self._reference.may_know(judged.texts).sum())
         rows = pl.DataFrame(
             {"row": numbers, "key": self._random.random(len(numbers)), "novelty": judged.novelty}
@@ -58,29 +60,32 @@ class Tally:
         strange = strange.sort(-pl.col("novelty"), "row").unique("text", keep="first", maintain_order=True)
         self._strangest = _copied(strange.head(_EXAMPLES))
 
+    def _accuracy(self, basis: int, rows: float, is_new: bool) -> HeldOutFigure:
+        def guess(basis: int) -> HeldOutFigure:
+            means = self._confidence[basis] / self.rows, self._rarity / self.rows
+            return self._calibrations[basis].accuracy(*means, self._reference.figures.chance, rows, is_new)
+
+        found = guess(basis)
+        if rows < shift.ENOUGH_ROWS / 2:  # too few to rule out a new source
+            found.low, found.high = min(found.low, guess(0).low), max(found.high, guess(0).high)
+        # Rows like none that were tested may all be wrong.
+        found.low *= min(1, (1 - self._untested / self.rows) / (1 - _USUALLY_UNTESTED))
+        return found
+
     def result(self, classes: list[str], name: str = "") -> Check:
         reference, figures = self._reference, self._reference.figures
         texts = canonical(self._worded["text"]).alias("text").to_frame().group_by("text").len().sort("text")
         copies = texts["len"].to_numpy().astype(np.float64)
         commoner, rarer = reference.rates.changes(Presence.of(texts["text"]), copies, figures.common_words)
-        # Copies of a text are not independent. The sample has more of the file's copies the larger its share.
-        rows = self.rows / (
-            1 + (copies @ copies / copies.sum() - 1) * (self.rows - 1) / max(1, copies.sum() - 1)
-        )
-        unfamiliar = self._unfamiliar / self.rows
-        is_strange = shift.surprise(np.array(unfamiliar), np.array(figures.unfamiliar_limit), rows)
-        shifted = bool(commoner or rarer or is_strange > -np.log(shift.ALPHA))
+        # Copies of a text are not independent, so the file is worth fewer rows.
+        alike = copies @ (copies - 1) / max(1, copies.sum() * (copies.sum() - 1))
+        rows, unfamiliar = self.rows / (1 + alike * (self.rows - 1)), self._unfamiliar / self.rows
+        strangeness = shift.surprise(np.array(unfamiliar), np.array(figures.unfamiliar_limit), rows)
+        shifted = bool(commoner or rarer or strangeness > -np.log(shift.ALPHA))
 
-        is_familiar = figures.familiar is not None and not shifted
-        own, confidence = self._calibrations[is_familiar], self._confidence / self.rows
+        own = self._calibrations[basis := int(figures.familiar is not None and not shifted)]
         is_new = shifted and (figures.unit != "source" or not own.sources)
-        accuracy = own.accuracy(confidence[int(is_familiar)], rows, is_new)
-        if is_familiar and rows < shift.ENOUGH_ROWS / 2:  # it may yet be a new source
-            other = figures.held_out.accuracy(confidence[0], rows, False)
-            accuracy.low, accuracy.high = min(accuracy.low, other.low), max(accuracy.high, other.high)
-        # Rows like none that were tested may all be wrong.
-        untested = self._untested / self.rows
-        accuracy.low *= min(1, (1 - untested) / (1 - _USUALLY_UNTESTED))
+        shares = own.shares(self._scores[basis] / self.rows, rows, is_new)
         quotes = figures.text
         return Check(
             name=name,
@@ -89,19 +94,15 @@ class Tally:
             shifted=shifted,
             words=Words(commoner=commoner, rarer=[each for each in rarer if each.word]) if quotes else None,
             unfamiliar=unfamiliar,
-            untested=untested,
+            untested=self._untested / self.rows,
             examples=[
                 Example(row=row, novelty=novelty, text=clipped(text, _QUOTE) if quotes else None)
                 for row, novelty, text in self._strangest.select("row", "novelty", "text").rows()
             ],
-            accuracy=accuracy,
-            basis="familiar" if is_familiar else figures.unit,
+            accuracy=self._accuracy(basis, rows, is_new),
+            basis="familiar" if basis else figures.unit,
             sources=own.sources,
-            classes=dict(
-                zip(
-                    classes, own.shares(self._scores[int(is_familiar)] / self.rows, rows, is_new), strict=True
-                )
-            ),
+            classes=dict(zip(classes, shares, strict=True)),
             training_shares=dict(zip(classes, figures.shares, strict=True)),
             trained_on=reference.known_share(self._known, self.rows),
         )
