@@ -1,13 +1,15 @@
 """What the shared parts do for any study: labels, directions, code, intervals, terms and verdicts."""
 
+import re
+
 import numpy as np
 import polars as pl
 from selectolax.lexbor import LexborHTMLParser
 
 from outdomain.report import page, text
-from outdomain.report.exports import write_table
+from outdomain.report.exports import write_figure, write_table
 from outdomain.report.labels import shortened
-from outdomain.report.parts import COUNT, Note, Section, Table
+from outdomain.report.parts import COUNT, Figure, Note, Section, Table
 from outdomain.report.settings import DETAILS
 
 ARABIC = ["رياضة", "اقتصاد محلي", "سياسة"]
@@ -33,6 +35,17 @@ def test_no_two_labels_are_ever_alike():
         names = sorted({"".join(random.choice(pieces, random.integers(1, 7))) for _ in range(12)})
         labels = shortened(names, 20)
         assert len(set(labels)) == len(names) and max(map(len, labels)) <= 24
+
+
+def test_the_ticks_of_a_narrow_panel_do_not_touch(tmp_path):
+    def draw(canvas):
+        axes = canvas.subplots()
+        axes.set(xlim=(3.58, 3.79), yticks=[])
+        axes.locator_params(axis="x", nbins=8)
+
+    svg = write_figure(Figure("f", "Narrow", draw, size=(1.3, 1)), tmp_path, "f")
+    places = [float(x) for x in re.findall(r'<text [^>]* x="([\d.]+)"[^>]*>3\.\d+<', svg)]
+    assert len(places) > 1 and np.diff(places).min() > 25  # "3.65" is 20 points wide
 
 
 def test_each_piece_of_a_users_text_keeps_its_direction(tmp_path):

@@ -6,9 +6,11 @@ import warnings
 from pathlib import Path
 
 from matplotlib import style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import MaxNLocator
 
 from outdomain.report import latex
 from outdomain.report.inline import one_line, printable, spans
@@ -32,6 +34,7 @@ _STYLE = {
     "grid.color": "#e3e6ea",
     "legend.frameon": False,
 }
+_DIGIT = 5.8  # its width in points, in that font
 
 
 def _markdown(text: str) -> str:
@@ -58,6 +61,20 @@ def write_table(table: Table, folder: Path, stem: str) -> None:
     (folder / f"{stem}.tex").write_text(latex.table(table, cells), encoding="utf-8")
 
 
+def _thin_ticks(axes: Axes, inches: float) -> None:
+    """Matplotlib counts a narrow panel's ticks without regard to the length of their labels."""
+    locator, formatter = axes.xaxis.get_major_locator(), axes.xaxis.get_major_formatter()
+    if not isinstance(locator, MaxNLocator):
+        return
+    low, high = axes.get_xlim()
+    for steps in (6, 5, 4, 3, 2, 1):
+        ticks = locator()
+        apart = 72 * inches * abs((ticks[1] - ticks[0]) / (high - low))
+        if apart >= _DIGIT * (1 + max(map(len, formatter.format_ticks(list(ticks))))):
+            return
+        locator.set_params(nbins=steps, min_n_ticks=1)
+
+
 def write_figure(figure: Figure, folder: Path, stem: str) -> str:
     """Write it as SVG and PDF, and return the SVG."""
     # A user's matplotlibrc might send every label through LaTeX.
@@ -69,6 +86,8 @@ def write_figure(figure: Figure, folder: Path, stem: str) -> str:
         # Laid out once: while it has an engine, each format is drawn twice.
         engine.execute(canvas)
         canvas.set_layout_engine(None)
+        for axes in canvas.axes:
+            _thin_ticks(axes, axes.get_position().width * figure.size[0])
         canvas.savefig(drawn, format="svg", metadata={"Date": None, "Creator": None})
         canvas.savefig(folder / f"{stem}.pdf", metadata={"CreationDate": None})
     svg = printable(drawn.getvalue())
