@@ -78,7 +78,9 @@ def intervals(canvas: Canvas, board: Leaderboard) -> None:
     axes.axvline(
         100 * board.baseline.value, color="black", linewidth=0.8, linestyle=":", label="Majority class"
     )
-    finish_rows(canvas, axes, labels_of(entries), f"{METRICS[board.metric].heading}, {_AXIS}")
+    figures = (entry.figures[board.metric].value for entry in entries)
+    names = [f"{name}, {figure:.1%}" for name, figure in zip(labels_of(entries), figures, strict=True)]
+    finish_rows(canvas, axes, names, f"{METRICS[board.metric].heading}, {_AXIS}")
 
 
 def optimism(canvas: Canvas, found: Mapping[str, Optimism]) -> None:

@@ -16,15 +16,14 @@ from outdomain.classifiers.report.terms import MULTI_LABEL_TERMS, TERMS
 from outdomain.report.labels import clipped
 from outdomain.report.parts import Note, Section
 from outdomain.stats.metrics import METRICS
-from outdomain.wording import counted
 
 _LEAST_GAIN = 0.05  # over guessing, if no test shows it
 _VAGUE = 0.6  # a range as wide as this says little
 _ROWS = {
-    "grouped": "{} set aside at random",
-    "shuffled": "{} set aside at random",
-    "given": "the given test set of {}",
-    "ordered": "{} set aside in the data's order",
+    "grouped": "{} random test rows",
+    "shuffled": "{} random test rows",
+    "given": "the data's own {} test rows",
+    "ordered": "{} test rows in the data's order",
 }
 
 
@@ -77,7 +76,7 @@ def _use(case: Case) -> str:
 
 
 def _unseen_text(board: Leaderboard) -> str:
-    task, rows = board.tested, counted(len(board.test_documents), "row")
+    task, rows = board.tested, f"{len(board.test_documents):,}"
     is_dated = task.settings.kind == "temporal"
     if task.has_groups and not board.seen_groups:
         return "later rows of " * is_dated + f"unseen sources ({groups_tested(board)[1]})"

@@ -8,6 +8,7 @@ import polars as pl
 from matplotlib.colors import TABLEAU_COLORS
 from scipy import stats
 
+from outdomain.report.labels import shortened
 from outdomain.report.parts import BLUE, GREY, ORANGE
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 Draw = Callable[["Canvas"], None]
 MOST_CURVES = 10  # as many as the colours can tell apart
 _SENTENCES_SHOWN = 60
+_LONGEST_NAME = 28
 
 
 def _many_colours(canvas: "Canvas") -> Any:
@@ -26,7 +28,9 @@ def _many_colours(canvas: "Canvas") -> Any:
 
 def _legend(axes: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
     # Handles are passed with their names, or matplotlib would drop a name that starts with "_".
-    axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    axes.legend(
+        handles, shortened(names, _LONGEST_NAME), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    )
 
 
 def intervals(panels: Mapping[str, pl.DataFrame], zero: bool = False) -> Draw:
@@ -47,7 +51,7 @@ def intervals(panels: Mapping[str, pl.DataFrame], zero: bool = False) -> Draw:
                 axes.axvline(0, color=ORANGE, linewidth=1)
             axes.set_xlabel(title)
             axes.locator_params(axis="x", nbins=5 if len(panels) < 3 else 3)
-        grid[0].set_yticks(range(len(names)), names)
+        grid[0].set_yticks(range(len(names)), shortened(names, _LONGEST_NAME))
         grid[0].set_ylim(len(names) - 0.5, -0.5)
 
     return draw
