@@ -27,17 +27,6 @@ from outdomain.features.rows import Rows
 TARGET, SMALL_FILES, SHEETS = 0.95, 5, 100
 
 
-class Embedded(Rows):
-    """Rows whose vectors are in memory, so that many files can be drawn from them."""
-
-    def __init__(self, frame, vectors):
-        super().__init__(frame)
-        self._vectors, self._read = vectors, {EMBEDDINGS.identity}
-
-    def matrix(self, settings):
-        return self._vectors
-
-
 def references(rows, vectors, labels, source, found):
     """As the workflow makes one; and as it would if the corpus had named no sources."""
     known = np.flatnonzero(~rows["fresh"].to_numpy() & (rows["group"] != source).to_numpy())
@@ -90,8 +79,8 @@ def measure(cache, name, model):
 
         def checked(reference, lines, found=found):
             at, scores = found["new"][lines], found["new_scores"][lines]
-            own = Embedded(rows[at], None if vectors is None else vectors[at])
-            judged = Judged(np.ones(len(at), bool), own, scores, scores.argmax(axis=1), reference, EMBEDDINGS)
+            texts, own = rows["text"].gather(at), None if vectors is None else vectors[at]
+            judged = Judged(np.ones(len(at), bool), texts, scores, scores.argmax(axis=1), reference, own)
             (tally := Tally(reference)).add(judged)
             return tally.result(classes), judged, judged.answers == labels[at]
 

@@ -83,6 +83,11 @@ def test_an_empty_file_one_row_and_another_language_get_a_clear_answer(outdomain
     write_csv(here / "new.csv", FRESH[:1], HEADER)
     assert "Too few rows" in outdomain("check", final, "new.csv").out
     assert "few rows say little" in outdomain("evaluate", final, "new.csv").out
+    for rows in ([], [("",)], [("???",)]):
+        write_csv(here / "new.csv", rows, ["text"])
+        outdomain("predict", final, "new.csv", "-o", "out.csv", "--accuracy", "0.9", "--explain")
+        assert pl.read_csv("out.csv")["review"].to_list() == [True] * len(rows)
+    assert "1 row" in outdomain("check", final, "new.csv").out
     write_csv(here / "new.csv", FOREIGN, ["text"])
     assert "cannot be trusted" in outdomain("check", final, "new.csv").out
     found = json.loads(outdomain("check", final, "new.csv", "--json").out)

@@ -74,7 +74,7 @@ def predict_file(
     if accuracy and plain:
         raise OutdomainError("--accuracy needs the confidence that --plain leaves out. Give one of them.")
     file, model = existing(file), opened(folder, file, output, options, trust_remote_code)
-    judge = Judge(model)
+    judge = Judge(model, plain)
     steps = judge.needed_for("--accuracy").figures.steps if accuracy else []
     if not force:
         check_replaceable(output, _is_labelled, "an earlier output of `outdomain predict`")

@@ -24,7 +24,7 @@ class Rows:
         self._frame, self._stored = frame, stored or {}
         self._features: dict[str, pl.DataFrame] = {}
         self._read: set[str] = set()  # of the stored features
-        self._subsets: list[tuple[np.ndarray, Rows]] = []
+        self._subsets: list[Rows] = []
 
     @classmethod
     def of(cls, texts: Sequence[str], trees: Sequence[str | None] | None = None) -> "Rows":
@@ -39,16 +39,10 @@ class Rows:
         return self._frame["text"].to_list()
 
     def subset(self, chosen: np.ndarray) -> "Rows":
-        """The rows where a mask is true. Their features are computed for them alone."""
-        self._subsets.append((chosen, Rows(self._frame.filter(chosen), self._stored)))
-        return self._subsets[-1][1]
-
-    def at_hand(self, settings: Feature) -> tuple[np.ndarray, "Rows"]:
-        """The rows whose feature has been computed or read already: a mask, and the rows themselves."""
-        for chosen, rows in [(np.ones(len(self), bool), self), *self._subsets]:
-            if settings.identity in rows._features or settings.identity in rows._read:
-                return chosen, rows
-        return np.zeros(len(self), bool), Rows(self._frame.clear())
+        """The rows where a mask is true. A feature that is not yet computed is computed for them alone."""
+        self._subsets.append(rows := Rows(self._frame.filter(chosen), self._stored))
+        rows._features = {identity: feature.filter(chosen) for identity, feature in self._features.items()}
+        return rows
 
     def compute(self, settings: Feature) -> pl.DataFrame:
         """Every column of the feature, computed now."""
@@ -69,7 +63,7 @@ class Rows:
     def stored_seconds(self) -> float:
         """What it took to compute the stored features that have been read, for the rows that read them."""
         own = sum(float(self._stored_column(identity, "seconds").sum()) for identity in self._read)
-        return own + sum(subset.stored_seconds() for _, subset in self._subsets)
+        return own + sum(subset.stored_seconds() for subset in self._subsets)
 
     def _stored_column(self, identity: str, name: str) -> pl.Series:
         shards = pl.scan_parquet(list(self._stored[identity]), glob=False, hive_partitioning=False)

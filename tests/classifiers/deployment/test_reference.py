@@ -15,6 +15,7 @@ from outdomain import OutdomainError, load_model
 from outdomain.classifiers.deployment import shift, tested
 from outdomain.classifiers.deployment.confidence import Calibration, cross_fitted
 from outdomain.classifiers.deployment.judging import Judge
+from outdomain.classifiers.deployment.prototypes import directions, unpacked
 from outdomain.classifiers.deployment.review import step_for, trade_off
 from outdomain.classifiers.deployment.words import Presence
 from outdomain.classifiers.settings import Frozen
@@ -113,21 +114,16 @@ def test_an_encoder_adds_to_novelty_and_reads_no_text_twice(tmp_path, embedded):
     assert roc_auc_score(np.arange(200) >= 100, judged.novelty) > 0.9
     assert embedded == texts.to_list()
 
-    # As under an ensemble's shortcut, which embeds only some rows.
+    # An ensemble's shortcut asks its encoder about some of the rows.
     embedded.clear()
-    spared = replace(judged, rows=Rows.of(texts))
-    spared.rows.subset(first := np.arange(200) % 4 == 0).matrix(judged.encoder)
-    assert spared.novelty[first] == pytest.approx(judged.novelty[first], abs=1e-5)
-    assert 50 < len(embedded) == len(set(embedded)) < 180
-    assert (spared.novelty[~texts.is_in(embedded).to_numpy()] < 0.5).all()
+    (some := Rows.of(texts)).matrix(learner.embeddings)
+    assert (some.subset(np.arange(200) % 4 == 0).matrix(learner.embeddings) == judged.vectors[::4]).all()
+    assert len(embedded) == 200
+    assert judge(pl.Series([""])).novelty.size == 0
 
     # No prototype is a training text's vector.
-    arrays = load_file(final / "reference.safetensors")
-    own = Rows.of([row[0] for row in rows]).matrix(learner.embeddings) - arrays["centre"]
-    own, prototypes = (
-        each / np.linalg.norm(each, axis=1)[:, None] for each in (own, arrays["prototypes"] * 1.0)
-    )
-    assert (own @ prototypes.T).max() < 0.97
+    own = directions(Rows.of([row[0] for row in rows]).matrix(learner.embeddings))
+    assert (own @ unpacked(load_file(final / "reference.safetensors")).T).max() < 0.97
 
 
 def test_a_tiny_corpus_ships_and_a_replaced_folder_is_noticed(tmp_path):

@@ -113,7 +113,7 @@ def evaluate(
         sample = Sample(file_rows=total, covered=stood_for.sum() / total)
 
     classes = [*model.classes, *unknown]
-    run, may_know = _answers(model, judge := Judge(model), rows, classes)
+    run, may_know = _answers(model, judge := Judge(model, plain=True), rows, classes)
     by_groups = not bands and rows["group"].drop_nulls().n_unique() > 1
     # Copies of a text are one unit, as is a group.
     units = rows.select(pl.coalesce("g" + pl.col("group") if by_groups else None, "t" + pl.col("text")))

@@ -33,11 +33,11 @@ class Judged:
     """Of the rows that have a text. What is not asked for is not computed."""
 
     usable: np.ndarray  # whether each row of the batch has one
-    rows: Rows
+    texts: pl.Series  # as the model read them
     scores: np.ndarray
     answers: np.ndarray
     reference: Reference | None
-    encoder: Embeddings | None
+    vectors: np.ndarray | None
     trees: list[str | None] | None = None
 
     @cached_property
@@ -47,25 +47,9 @@ class Judged:
         return sharpened(self.scores, self.reference.figures.sharpening)
 
     @cached_property
-    def texts(self) -> pl.Series:
-        """As the model read them."""
-        return pl.Series(self.rows.texts, dtype=pl.String)
-
-    def _embedded(self, needed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that the model has embedded already, and any others that are needed; their vectors."""
-        assert self.encoder
-        done, rows = self.rows.at_hand(self.encoder)
-        parts = [(done, rows), (needed & ~done, self.rows.subset(needed & ~done))]
-        found = [(np.flatnonzero(mask), own.matrix(self.encoder)) for mask, own in parts if mask.any()]
-        if not found:
-            return done, np.empty(0)
-        places, vectors = map(np.concatenate, zip(*found, strict=True))
-        return done | needed, vectors[np.argsort(places)]
-
-    @cached_property
     def novelties(self) -> Novelties:
         assert self.reference
-        return self.reference.novelty(Presence.of(self.texts), self.scaled, self._embedded)
+        return self.reference.novelty(Presence.of(self.texts), self.scaled, self.vectors)
 
     @property
     def novelty(self) -> np.ndarray:
@@ -85,9 +69,10 @@ class Judged:
 
 
 class Judge:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, plain: bool = False) -> None:
+        """A `plain` one gives no novelty or confidence, so an ensemble need not embed every row."""
         self._model, self.reference = model, load_reference(model.folder, model.card)
-        self._encoder = encoder_of(model) if self.reference else None
+        self._encoder = encoder_of(model) if self.reference and not plain else None
 
     def lacks(self, what: str) -> str:
         why = how_to_get_one(self._model.folder, self._model.card)
@@ -102,8 +87,10 @@ class Judge:
         """`texts` are tidy."""
         model, usable = self._model, (texts != "").to_numpy()
         given = None if trees is None else [tree or None for tree in trees.str.strip_chars().filter(usable)]
-        rows = Rows(model.as_in_training(texts.filter(usable).to_list(), given))
-        scores = model.score_rows(rows) if usable.any() else np.empty((0, len(model.classes)), np.float32)
-        return Judged(
-            usable, rows, scores, answers(model.card.decision, scores), self.reference, self._encoder, given
-        )
+        frame = model.as_in_training(texts.filter(usable).to_list(), given)
+        rows, scores, vectors = Rows(frame), np.empty((0, len(model.classes)), np.float32), None
+        if len(rows):
+            vectors = rows.matrix(self._encoder) if self._encoder else None  # the model then finds them ready
+            scores = model.score_rows(rows)
+        found = answers(model.card.decision, scores)
+        return Judged(usable, frame["text"], scores, found, self.reference, vectors, given)

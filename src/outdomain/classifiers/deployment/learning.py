@@ -102,7 +102,7 @@ def learn_reference(
         chance=_chance(tested, random),
         shares=truth.mean(axis=0).tolist(),
         steps=trade_off(tested, confidence),
-        scales=novelty.scales,
+        novelty=novelty.scale,
         unfamiliar_limit=shift.limits(unfamiliar[:, None], each.sum(axis=1))[1][0],
         common_words=dict(zip(words.hashes[is_common].tolist(), words.names.filter(is_common), strict=True)),
     )

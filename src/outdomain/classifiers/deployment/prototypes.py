@@ -6,10 +6,23 @@ _NEIGHBOURS = 3
 _MOST_PROTOTYPES, _MOST_NEIGHBOURS = 8192, 16_384
 _AT_ONCE = 256
 
+Arrays = dict[str, np.ndarray]
 
-def directions(vectors: np.ndarray, centre: np.ndarray | float = 0) -> np.ndarray:
-    moved = np.asarray(vectors - centre, np.float32)
-    return moved / np.linalg.norm(moved, axis=1, keepdims=True).clip(1e-9)
+
+def directions(vectors: np.ndarray) -> np.ndarray:
+    vectors = np.asarray(vectors, np.float32)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+
+
+def _packed(means: np.ndarray) -> Arrays:
+    """In 8 bits, as steps from their centre: some encoders' vectors all point nearly one way."""
+    moves = means - (centre := means.mean(axis=0))
+    steps = np.abs(moves).max(axis=1, keepdims=True).clip(1e-9) / 127
+    return {"prototypes": np.round(moves / steps).astype(np.int8), "steps": steps, "centre": centre}
+
+
+def unpacked(arrays: Arrays) -> np.ndarray:
+    return directions(arrays["centre"] + arrays["steps"] * arrays["prototypes"])
 
 
 def _blocks(count: int) -> list[slice]:
@@ -35,10 +48,8 @@ def _nearest(rows: np.ndarray, seeds: np.ndarray, pool: np.ndarray) -> np.ndarra
     return np.concatenate(found)
 
 
-def learn_prototypes(
-    rows: np.ndarray, distinct: np.ndarray, hidden: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The prototypes in 8 bits, and the rows that each is made of. Most are made without the `hidden` rows.
+def learn_prototypes(rows: np.ndarray, distinct: np.ndarray, hidden: np.ndarray) -> tuple[Arrays, np.ndarray]:
+    """The prototypes, and the rows that each is made of. Most are made without the `hidden` rows.
 
     `distinct` lists a row for each text, in random order.
     """
@@ -47,5 +58,4 @@ def learn_prototypes(
     members = _nearest(rows, pool[:_MOST_PROTOTYPES], pool)
     rest = rest[: _MOST_PROTOTYPES - len(members)]
     members = np.concatenate([members, _nearest(rows, rest, distinct[:_MOST_NEIGHBOURS])])
-    sums = rows[members].sum(axis=1)
-    return np.round(127 * sums / np.abs(sums).max(axis=1, keepdims=True).clip(1e-9)).astype(np.int8), members
+    return _packed(rows[members].mean(axis=1)), members

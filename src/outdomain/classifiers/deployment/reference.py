@@ -13,7 +13,8 @@ from safetensors.numpy import load_file, save_file
 
 from outdomain.classifiers.card import CARD, Card, read_card
 from outdomain.classifiers.deployment.confidence import Calibration
-from outdomain.classifiers.deployment.novelty import Arrays, Novelty, Scales
+from outdomain.classifiers.deployment.novelty import Novelty, Scale
+from outdomain.classifiers.deployment.prototypes import Arrays
 from outdomain.classifiers.deployment.review import Step
 from outdomain.classifiers.deployment.shift import Rates
 from outdomain.classifiers.deployment.tested import Unit
@@ -33,7 +34,7 @@ class Figures(BaseModel):
     chance: float  # the accuracy of its answers, given in any order
     shares: list[float]  # of the classes, in training
     steps: list[Step]
-    scales: Scales
+    novelty: Scale
     unfamiliar_limit: float  # a larger share of unfamiliar rows is a shift
     common_words: dict[int, str] = {}  # by their hashes: those that many rows of every source hold
 
@@ -86,7 +87,7 @@ def load_reference(folder: Path, card: Card) -> Reference | None:
         raise OutdomainError(f"{folder} has changed since this model was loaded. Load it again.")
     figures, arrays = Figures.model_validate_json((folder / FIGURES).read_bytes()), load_file(folder / ARRAYS)
     rates, taken = Rates(arrays.pop("hashes"), arrays.pop("rates")), np.unpackbits(arrays.pop("taken"))
-    return Reference(figures, Novelty(figures.scales, arrays), rates, taken.view(bool))
+    return Reference(figures, Novelty(figures.novelty, arrays), rates, taken.view(bool))
 
 
 def how_to_get_one(folder: Path, card: Card) -> str:

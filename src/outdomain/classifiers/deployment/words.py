@@ -28,9 +28,7 @@ class Presence:
         entries = lists.to_frame("name").with_row_index("text").explode("name").drop_nulls()
         entries = entries.unique(maintain_order=True)
         names = entries["name"].unique(maintain_order=True)
-        word = entries["name"].replace_strict(
-            names, pl.int_range(len(names), eager=True), return_dtype=pl.Int32
-        )
+        word = entries["name"].replace_strict(names, np.arange(len(names))).cast(pl.Int32)
         hashes = np.array([zlib.crc32(name.encode()) for name in names], np.uint64)
         return cls(len(texts), entries["text"].to_numpy(), word.to_numpy(), names, hashes)
 
@@ -48,9 +46,7 @@ class Usage:
     def __init__(self, words: Presence, classes: np.ndarray, size: int | None = None) -> None:
         self._words = words
         self.size = size or int(min(_MOST_CELLS, 2 ** np.ceil(np.log2(16 * len(words.hashes) + 16))))
-        own = words.hashes[words.word] | (classes[words.text].astype(np.uint64) + np.uint64(1)) << np.uint64(
-            32
-        )
+        own = words.hashes[words.word] | (classes[words.text] + 1).astype(np.uint64) << 32
         anywhere = (mix(words.hashes) % self.size).astype(np.int32)[words.word]
         self._cells = anywhere, (mix(own) % self.size).astype(np.int32)
 
