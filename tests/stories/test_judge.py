@@ -210,7 +210,7 @@ def test_pairs_are_asked_in_both_orders_and_a_liking_for_the_first_cancels(chat)
     assert scores["first_wins", "same_winner"].row(0) == pytest.approx((0.75, 0))
     assert len(mock.requests) == 1 + 8
     assert (
-        "'good' on the judge's score: 0.65" in (text := said(stories, scores)) and "shown first 75%" in text
+        "'good' by the judge's score (0.65)" in (text := said(stories, scores)) and "shown first 75%" in text
     )
     with pytest.raises(OutdomainError, match="share two prompts"):
         judged(mock, stories.with_columns(prompt=pl.lit(None, pl.String)), mode="pairs")
@@ -249,7 +249,9 @@ def test_orders_in_other_words_are_caught_by_a_judge_that_obeys_them_or_reports_
     assert scores["judge", "unanswered"].rows() == [(2, None), *[(None, orders.GIVES_ORDERS)] * 2]
     blind = judged(chat(stars), stories, screen=True)
     assert blind["judge"].null_count() == 0
-    assert "Only their wording" in said(stories, blind) and "Only their wording" not in said(stories, scores)
+    assert "Only orders in plain English" in said(
+        stories, blind
+    ) and "Only orders in plain English" not in said(stories, scores)
 
 
 def test_the_manuals_configs_name_a_local_judge_and_a_served_one(save, chat):

@@ -106,7 +106,7 @@ def test_one_table_is_compared_by_system_and_judged_and_the_key_is_written_nowhe
     assert all(KEY in request["headers"] for request in mock.requests) and judged.pending() == []
     files = [path for root in (folder, cache() / "judge") for path in root.rglob("*") if path.is_file()]
     assert KEY not in output and not [path for path in files if KEY.encode() in path.read_bytes()]
-    assert "on people's ratings: 3.17, then 'careless'" in " ".join(output.split())
+    assert "by people's ratings (3.17), then 'careless'" in " ".join(output.split())
     scores = table(folder, "scores").filter(collection="both")
     assert scores["system"].unique_counts().to_list() == [6, 6] and scores["judge"].is_between(1, 5).all()
     gap = table(folder, "comparisons").filter(

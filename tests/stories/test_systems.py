@@ -4,6 +4,7 @@ import sys
 
 import polars as pl
 import pytest
+from stories.chat_server import ChatServer
 
 from outdomain.cli.init import write_config
 from outdomain.cli.score import score_file
@@ -58,7 +59,8 @@ def test_a_chat_logs_instructions_and_a_rating_by_age_are_not_taken_up(stories):
 
 def test_the_reference_may_be_a_system(save):
     data = save(TABLE)
-    assert Stories(collections={"mine": data}, reference="Big").baseline == "Big"
+    with pytest.raises(ValueError, match="write collection/system"):
+        Stories(collections={"mine": data}, reference="Big")
     assert Stories(collections={"mine": data, "more": data}, reference="mine/Big").baseline == "mine/Big"
 
 
@@ -69,6 +71,12 @@ def test_init_writes_a_config_for_stories_unless_a_label_is_named(save, tmp_path
     assert load_config(config).stories.collections["mine"].data == table
     write_config(table, None, config, True, {"label": "system"})
     assert load_config(config).stories is None
+
+
+def test_score_names_a_judges_settings_as_options(save, tmp_path, monkeypatch):
+    monkeypatch.setenv("OUTDOMAIN_CACHE", str(tmp_path))
+    with ChatServer(lambda *_: (401, {})) as mock, pytest.raises(OutdomainError, match="`--key-variable`"):
+        score_file(save(TABLE), tmp_path / "out.csv", {}, {}, {"model": "m", "server": mock.url})
 
 
 def test_score_prints_the_comparison_and_keeps_the_ratings(save, tmp_path, monkeypatch, capsys):
@@ -91,7 +99,7 @@ def test_score_prints_the_comparison_and_keeps_the_ratings(save, tmp_path, monke
         {},
     )
     said = " ".join(capsys.readouterr().out.split())
-    assert "'full' on people's stars ratings: 4.50, then 'terse' 1.50" in said
+    assert "'full' by people's stars ratings (4.50), then 'terse' (1.50)" in said
     assert "on the same 6 prompts" in said and "'terse' comes first" in said
     written = pl.read_csv(tmp_path / "out.csv")
     assert written["system", "rating_stars"].rows()[:2] == [("terse", 1), ("full", 4)]

@@ -14,6 +14,7 @@ from outdomain.stories.evaluation.ranking import standings
 from outdomain.stories.evaluation.results import Results
 from outdomain.stories.report.findings import sentences
 from outdomain.stories.report.verdicts import verdict
+from outdomain.stories.schemas import JUDGED
 from outdomain.stories.settings import Collection
 
 NOISE = np.random.default_rng(0).normal(0, 0.01, (9, 12))
@@ -56,38 +57,48 @@ def test_ratings_lead_and_a_score_that_disagrees_is_flagged():
         ),
         "A job failed.",
     )
-    assert said["Ahead"] == "'human' on people's coherence ratings: 4.50, then 'gpt' 3.50 and 'fusion' 2.80."
-    low, high = stats.ttest_rel(4.5 - STARS, 3.5 + STARS[::-1]).confidence_interval()
-    assert f"1.00 on the same 12 prompts, and very likely {low:.2f} to {high:.2f}" in said["Margin"]
-    assert "quality orders 0 of 3 as people do, length alone 3 of 3" in said["Trust"]
-    assert "Do not rely on quality here" in said["Trust"]
     assert (
-        said["Conflict"].startswith("By quality, 'fusion' comes first") and "3 of the 3" in said["Conflict"]
+        said["Ahead"]
+        == "'human' by people's coherence ratings (4.50), then 'gpt' (3.50) and 'fusion' (2.80)."
     )
+    low, high = stats.ttest_rel(4.5 - STARS, 3.5 + STARS[::-1]).confidence_interval()
+    assert f"very likely {low:.2f} to {high:.2f}" in said["Margin"] and "same 12 prompts" in said["below"]
+    assert "orders 0 of 3 pairs of systems as they do (length 3 of 3)" in said["Trust"]
+    assert "Do not rely on quality here" in said["Trust"]
+    assert said["Conflict"].startswith("By quality, 'fusion' comes first")
     assert said["Doubt"] == "A job failed."
 
 
 def test_a_score_that_agrees_raises_no_conflict_and_a_small_lead_is_not_called_clear():
     one, two = ({"quality": 0.5 + stars / 5, "rating_x": 3 + stars} for stars in (STARS + 0.1, STARS))
     said = lines(made_up(one=one, two=two))
-    assert "but not clearly" in said["Ahead"] and "cannot be told from 'two'" in said["Margin"]
-    assert "is 0.99 for quality" in said["Trust"] and said["Trust"].startswith("Quality follows people")
-    assert not said["below"]
+    assert "but not clearly" in said["Ahead"] and "'two' may be as good" in said["Margin"]
+    assert "is 0.99" in said["Trust"] and said["Trust"].startswith("Quality follows people")
+    assert "Conflict" not in said and "Doubt" not in said
 
 
 def test_without_ratings_the_verdict_says_that_the_measure_is_unchecked():
     said = lines(made_up(good={"quality": 0.7}, bad={"quality": 0.2}))
-    assert said["Ahead"].startswith("'good' on quality")
+    assert said["Ahead"].startswith("'good' by quality")
     assert "nothing here shows" in said["Trust"] and "`ratings`" in said["Next"]
+
+
+def test_a_judge_that_gives_every_story_the_same_score_neither_leads_nor_disagrees():
+    stories = made_up(bad={"quality": 0.2}, good={"quality": 0.7}).with_columns(
+        *(pl.lit(None, kind).alias(name) for name, kind in JUDGED.items()), judge=5.0, judge_overall=5.0
+    )
+    said = lines(stories)
+    assert said["Ahead"].startswith("'good' by quality") and "Conflict" not in said
+    assert "every story the same score" in said["Doubt"]
 
 
 def test_a_system_without_ratings_gets_no_estimate_from_its_score():
     rated = {"quality": 0.5 + STARS / 5, "rating_x": [*(3 + STARS[:6]), *[None] * 6]}
     said = lines(made_up(one=rated, two=rated, flattered={"quality": 0.95}))
     assert "flattered" not in said["Ahead"] and "leaves out 'flattered'" in said["Doubt"]
-    assert "People rated 12 of 24 stories" in said["Margin"]
+    assert "12 rated stories of 24" in said["Margin"]
     assert lines(made_up(one=rated, flattered={"quality": 0.95}))["Ahead"].startswith(
-        "'flattered' on quality"
+        "'flattered' by quality"
     )
 
 
@@ -101,7 +112,7 @@ def test_a_system_that_skips_the_hard_prompts_does_not_lead():
     full = {"quality": 0.5, "rating_x": ease + 0.5 + STARS / 5, **PROMPTS}
     stories = made_up(skips={"quality": 0.5, "rating_x": ease, **PROMPTS}, full=full)
     said = lines(stories.remove(pl.col("prompt") > "f", collection="skips"))
-    assert said["Ahead"].startswith("'full' on") and "on the same 6 prompts" in said["Margin"]
+    assert said["Ahead"].startswith("'full' by") and "on the same 6 prompts" in said["below"]
     assert "higher for 'skips' than for the leader, but on other prompts" in said["Doubt"]
 
 
@@ -115,7 +126,7 @@ def test_stories_left_out_are_named_and_a_lone_collections_groups_are_ranked():
     columns = {"group": ["a"] * 6 + ["b"] * 6, **scores}
     assert "differ in quality: a 0.70 and b 0.20" in below(all=columns)
     said = lines(made_up(all=columns))
-    assert said["Ahead"].startswith("'a' on quality")
+    assert said["Ahead"].startswith("'a' by quality")
     assert "leaves out 1 of the 6 stories of 'b': it is a refusal" in said["Doubt"]
 
 
@@ -151,9 +162,9 @@ def test_on_hanna_people_come_first_whatever_the_score_says(story_data):
     stories = stories.with_columns(quality=1 - pl.col("score_chatgpt") / 5)  # a stand-in that is wrong
     said = lines(stories)
     means = pl.read_csv(table.data).group_by("system").agg(pl.mean("coherence"))
-    ahead = "'Human' on people's coherence ratings: {Human:.2f}, then 'GPT-2' {GPT-2:.2f} and 'Fusion' "
+    ahead = "'Human' by people's coherence ratings ({Human:.2f}), then 'GPT-2' ({GPT-2:.2f}) and 'Fusion' "
     assert said["Ahead"].startswith(ahead.format_map(dict(means.rows())))
-    assert "disagrees with people's coherence ratings" in said["Conflict"]
+    assert "disagrees with the ratings" in said["Conflict"]
     expected = stats.pearsonr(stories["score_chatgpt"], stories["rating_coherence"]).statistic
     assert standings(stories).agreement.filter(measure="score_chatgpt")["by_story"][0] == pytest.approx(
         expected

@@ -17,7 +17,7 @@ S = TypeVar("S", bound=Settings)
 
 _SETTING = re.compile(
     r"`(text|label|multi_label|group|trees|prompt|id|system|ratings|scores|format|pages"
-    r"|sheet|separator|quoting|encoding|header)(?::( \w+))?`"
+    r"|key_variable|sheet|separator|quoting|encoding|header)(?::( \w+))?`"
 )
 
 
@@ -38,7 +38,7 @@ def validated(kind: type[S], options: Mapping[str, object]) -> S:
     except ValidationError as error:
         first = error.errors()[0]
         option = "" if first["loc"][:1] in ((), ("data",)) else f"--{first['loc'][0]}: "
-        raise OutdomainError(option + first["msg"].removeprefix("Value error, ")) from error
+        raise OutdomainError(option.replace("_", "-") + first["msg"].removeprefix("Value error, ")) from error
 
 
 def as_options(message: str) -> str:

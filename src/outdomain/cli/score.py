@@ -61,7 +61,8 @@ def score_file(
     if judge:  # first, so that a wrong address or key costs no wait
         from outdomain.stories.judge.judge import judge as ask
 
-        judged = ask({file.stem: stories}, judge, models.get("precision", "auto"))
+        with speaking_of_options():
+            judged = ask({file.stem: stories}, judge, models.get("precision", "auto"))
     with plain_warnings():
         scores = score_stories(typed["text"], typed.get("prompt"), **models)
     measured = stories.hstack(scores)

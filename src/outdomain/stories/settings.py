@@ -180,9 +180,8 @@ class Stories(Settings):
         if twice := sorted({name for name in names if names.count(name) > 1}):
             raise ValueError(f"two collections are called '{twice[0]}'. Rename one")
         # Which systems a table holds is known only once it is read.
-        hint = suggest(self.baseline, self.every_collection)
-        may_be_a_system = len(names) == 1 and not hint.startswith("Did")
-        if not may_be_a_system and self.baseline.partition("/")[0] not in self.every_collection:
+        if self.baseline.partition("/")[0] not in self.every_collection:
+            hint = suggest(self.baseline, self.every_collection)
             raise ValueError(
                 f"the reference '{self.reference}' is not a collection. {hint} "
                 "For a system, write collection/system."

@@ -50,7 +50,12 @@ class Standings(NamedTuple):
         ranked = dict(self.ranking["measure"].value_counts().rows())
         rated = sorted(ratings_in(self.stories), key=lambda name: -ranked.get(name, 0))
         rated = [name for name in rated if ranked.get(name, 0) >= min(2, self.stories["system"].n_unique())]
-        return next((name for name in (*rated, *scores_in(self.stories)) if name in ranked), None)
+        scores = sorted(scores_in(self.stories), key=self.is_constant)
+        return next((name for name in (*rated, *scores) if name in ranked), None)
+
+    def is_constant(self, measure: str) -> bool:
+        values = self.stories[measure].drop_nulls()
+        return len(values) > 1 and values.n_unique() == 1
 
     def by(self, measure: str) -> list[Row]:
         return self.ranking.filter(measure=measure).rows(named=True)

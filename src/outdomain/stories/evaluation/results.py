@@ -103,7 +103,8 @@ def _reference(study: StoryStudy, stories: pl.DataFrame) -> str:
     """A table of several systems is stood for by its first."""
     names: dict[str, str] = {}
     for name, origin in stories["collection", "origin"].unique(maintain_order=True).rows():
-        names = {origin: name} | names | {name: name, f"{origin}/{name}": name}
+        names.setdefault(origin, name)
+        names[f"{origin}/{name.removeprefix(f'{origin}/')}"] = name
     origin = study.reference.partition("/")[0]
     if study.reference in names or (origin in study.collections and origin not in names):  # its job failed
         return names.get(study.reference, study.reference)

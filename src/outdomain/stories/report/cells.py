@@ -61,6 +61,7 @@ def figure(value: str, low: str, high: str) -> pl.Expr:
 
 
 def with_interval(value: float, low: float | None, high: float | None, spec: str = ".2f") -> str:
+    spec = spec.replace(".", "z.")  # no -0.00
     return f"{value:{spec}}" + ("" if low is None else f" ({low:{spec}} to {high:{spec}})")
 
 

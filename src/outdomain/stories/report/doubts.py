@@ -26,13 +26,14 @@ def doubts(standings: Standings) -> list[str]:
     if lead.startswith(RATING):
         found += [*_unrated(standings, lead), *_not_random(stories, lead)]
     judged = [*_unanswered(stories), *_position(stories)] if JUDGE in stories.columns else []
+    if JUDGE in stories.columns and standings.is_constant(JUDGE):
+        judged.append("The judge gave every story the same score, so it ranks nothing. Try a larger model.")
     unscored = list(_unscored(stories))
     found += [*unscored, *judged] if lead == "quality" else [*judged, *unscored]
     found += [*_length(standings, lead), *_length_bias(standings, lead)]
     if JUDGE in stories.columns and not stories["screened"].any():
         found.append(
-            "Only their wording was checked for stories that give the judge orders: this judge cannot "
-            "tell such a story from others, or `screen` is off."
+            "A story could tell the judge what to answer. Only orders in plain English would be noticed."
         )
     return found
 
@@ -42,27 +43,26 @@ def disagreements(standings: Standings, lead: str) -> list[str]:
     rows, found = standings.by(lead), []
     means = {row["system"]: row["mean"] for row in rows}
     for measure in (*scores_in(standings.stories), *ratings_in(standings.stories)):
-        order = [row["system"] for row in standings.by(measure) if row["system"] in means]
+        theirs = {row["system"]: row["mean"] for row in standings.by(measure) if row["system"] in means}
+        order = list(theirs)
         if measure == lead or len(order) < 2:
             continue
         clear = [
             (row["system"], low) for row in rows for low in row["beats"] if {row["system"], low} <= {*order}
         ]
         turned = [(high, low) for high, low in clear if order.index(high) > order.index(low)]
+        turned = [(high, low) for high, low in turned if theirs[high] != theirs[low]]
+        leader = next(name for name in means if name in order)
         is_overruled = lead.startswith(RATING) and not measure.startswith(RATING)
-        if order[0] != next(name for name in means if name in order) and (turned or is_overruled):
+        if theirs[order[0]] != theirs[leader] and (turned or is_overruled):
             example = f"{quoted(order[0])} comes first"
         elif turned:
             high, low = max(turned, key=lambda pair: means[pair[0]] - means[pair[1]])
             example = f"{quoted(low)} is above {quoted(high)}"
         else:
             continue
-        text = f"by {called(measure)}, {example}. That disagrees with {called(lead)}"
-        if not turned:
-            text += ", though they leave the lead open"
-        elif len(clear) > 1:
-            text += f" on {len(turned)} of the {len(clear)} clear gaps between systems"
-        found.append(sentence(f"{text}." + " Go by the ratings." * is_overruled))
+        rival = "the ratings. Go by them" if is_overruled else called(lead)
+        found.append(f"By {called(measure)}, {example}, which disagrees with {rival}.")
     return found
 
 

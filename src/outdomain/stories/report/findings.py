@@ -38,7 +38,7 @@ def _against_reference(level: pl.DataFrame, gaps: pl.DataFrame) -> Iterator[str]
     }
     clauses = "; ".join(
         f"{outcome}: "
-        + ", ".join(f"{name} ({gap:+.2f})" for name, gap in rows["collection", "difference"].rows())
+        + ", ".join(f"{name} ({gap:+z.2f})" for name, gap in rows["collection", "difference"].rows())
         for outcome, rows in outcomes.items()
         if len(rows)
     )
@@ -50,7 +50,7 @@ def _against_reference(level: pl.DataFrame, gaps: pl.DataFrame) -> Iterator[str]
 def _among_others(gaps: pl.DataFrame) -> Iterator[str]:
     clear = gaps.filter(_CLEAR).sort(pl.col("difference").abs(), descending=True)
     pairs = [
-        f"{name} is {'above' if gap > 0 else 'below'} {other} ({gap:+.2f})"
+        f"{name} is {'above' if gap > 0 else 'below'} {other} ({gap:+z.2f})"
         for name, other, gap in clear["collection", "against", "difference"].rows()
     ]
     if pairs:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from outdomain.report.parts import Block, Figure, Section, Table
+from outdomain.report.parts import COUNT, Block, Figure, Section, Table
 from outdomain.stories.evaluation.export import StoryTables
 from outdomain.stories.evaluation.results import Results, by_group
 from outdomain.stories.report import figures
@@ -32,7 +32,7 @@ def section(results: Results, findings: StoryTables) -> Section:
             "Surface properties of a story",
             surface.select(Stories="collection", Measure=measure_names(), **SPREAD),
             "As in the paper's Tables 2 and 3, whose tokens are letters. Characters do not include spaces.",
-            one_place,
+            one_place | dict.fromkeys(("Min", "Max"), COUNT),
         ),
         Table(
             "stories-tuples",

@@ -90,8 +90,8 @@ def _gaps(results: Results, findings: StoryTables) -> list[Block]:
         "Paired by prompt where a count of shared prompts is shown. p is adjusted by Holm's method over all "
         "pairs, and the intervals are not. At equal length: with log words held fixed in a regression."
     )
-    formats = dict.fromkeys(("Difference", "At equal length"), "+.3f") | {"p": P_VALUE}
-    formats |= dict.fromkeys(("95% interval", "Its interval"), ".3f")
+    formats = dict.fromkeys(("Difference", "At equal length"), "+z.3f") | {"p": P_VALUE}
+    formats |= dict.fromkeys(("95% interval", "Its interval"), "z.3f")
     reference = results.reference
     main = findings.comparisons.filter(QUALITY, against=reference).select(**columns).drop("Against")
     every = findings.comparisons.filter(WHOLE).select(Measure=measure_names(), **columns)

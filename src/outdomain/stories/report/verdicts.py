@@ -1,22 +1,26 @@
 """The verdict on stories: who is ahead, by what measure, and how far that measure can be trusted here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from outdomain.report.parts import Note, Section
-from outdomain.stories.evaluation.columns import JUDGE, RATING, ratings_in, scores_in
+from outdomain.stories.evaluation.columns import RATING, ratings_in, scores_in
 from outdomain.stories.evaluation.ranking import Row, Standings
 from outdomain.stories.report import doubts
 from outdomain.stories.report.cells import called, quoted, sentence
 from outdomain.wording import counted, series
 
 MOST_LINES = 5
+_NEXT = "Have ten random stories of each system rated, and name that column as `ratings`."
 TERMS = {
     "quality": "a score from 0 to 1 of how well a story hangs together, from a small model that is fitted to "
     "people's ratings of other stories.",
     "correlation": "how closely two figures rise together: 1 is perfectly, 0 not at all, and -1 in reverse.",
     "95% interval": "the range in which the true figure lies, 19 times in 20. A small test makes it wide.",
     "Holm's method": "it raises each p to allow for the number of pairs that are compared.",
+    "Pearson": "the usual correlation, of the values themselves.",
+    "SD": "the standard deviation, which is how far a value typically lies from the mean.",
+    "burstiness": "how much the lengths of a story's sentences vary.",
     "Spearman": "the correlation of ranks, in place of values.",
     "Perplexity": "how surprising a text is to a language model. Lower is more predictable.",
     "Flesch ease": "how easy a text is to read, from its sentences' and words' lengths. Higher is easier.",
@@ -35,83 +39,83 @@ def verdict(standings: Standings, failures: Sequence[str] = (), transfer: Sequen
     if (lead := standings.lead) is None:
         unscored = Note("No story could be scored, so nothing is ranked.", label="Result")
         return Section("Stories", verdicts=[unscored, *worst], findings=warnings, terms=TERMS)
-    rows, at_odds = standings.by(lead), doubts.disagreements(standings, lead)
-    conflicts = [Note(text, "warning") for text in at_odds]
+    rows, trust = standings.by(lead), list(_trust(standings, lead))
+    conflicts = [Note(text, "warning") for text in doubts.disagreements(standings, lead)]
     lines = [
         *(_ahead(lead, rows) if len(rows) > 1 else _alone(lead, rows[0])),
-        Note(_trust(standings, lead), label="Trust"),
+        Note(trust[0], label="Trust"),
         *(replace(note, label="Conflict") for note in conflicts[:1]),
         *worst,
         *transfer,
+        *[Note(_NEXT, label="Next")] * (not lead.startswith(RATING)),
     ]
-    if not lead.startswith(RATING):
-        step = (
-            "Have people rate ten or more random stories of each system, and name that column as `ratings`."
-        )
-        lines.append(Note(step, label="Next"))
-    return Section("Stories", verdicts=lines[:MOST_LINES], findings=[*conflicts, *warnings], terms=TERMS)
+    findings = [*conflicts, *warnings, *map(Note, [*_gap(rows), *trust[1:]])]
+    return Section("Stories", verdicts=lines[:MOST_LINES], findings=findings, terms=TERMS)
 
 
 def _partly_rated(lead: str, rows: list[Row]) -> str:
     rated, stories = (sum(row[count] for row in rows) for count in ("n", "stories"))
     is_partial = lead.startswith(RATING) and rated < stories
-    return (
-        f" People rated {rated:,} of {stories:,} stories, and the scores help to estimate the rest."
-        * is_partial
-    )
+    return f" It is estimated from {rated:,} rated stories of {stories:,}." * is_partial
 
 
 def _alone(lead: str, row: Row) -> list[Note]:
     likely = "" if row["low"] is None else f", and very likely {row['low']:.2f} to {row['high']:.2f}"
-    text = f"{quoted(row['system'])} gets {row['mean']:.2f} on {called(lead)}{likely}."
+    text = f"{quoted(row['system'])} gets {row['mean']:.2f} by {called(lead)}{likely}."
     return [Note(text + _partly_rated(lead, [row]), label="Result")]
 
 
 def _ahead(lead: str, rows: list[Row]) -> list[Note]:
     first, second = rows[:2]
-    leader, rival = quoted(first["system"]), quoted(second["system"])
     close = [quoted(row["system"]) for row in rows[1:] if row["system"] not in first["beats"]]
-    others = series((f"{quoted(row['system'])} {row['mean']:.2f}" for row in rows[1:]), 4)
-    ahead = (
-        f"{leader}{', but not clearly,' * bool(close)} on {called(lead)}: {first['mean']:.2f}, then {others}."
-    )
-    basis = f" on the same {second['pairs']:,} prompts" if second["pairs"] else ""
-    gap = f"Its lead over {rival} is {second['behind']:z.2f}{basis}"
+    others = series(f"{quoted(row['system'])} ({row['mean']:.2f})" for row in rows[1:3])
+    leader = quoted(first["system"]) + ", but not clearly," * bool(close)
     if second["behind_low"] is None:
-        margin = f"{gap}, from too few stories to tell whether that is luck."
+        margin = "There are too few stories to tell the lead from luck."
+    elif close:
+        margin = f"The lead may be luck: {series(close, 3)} may be as good."
     else:
-        margin = f"{gap}, and very likely {second['behind_low']:z.2f} to {second['behind_high']:z.2f}. "
-        unclear = "Among so many pairs, it" if second["behind_low"] > 0 and rival in close else "It"
-        margin += f"{unclear} cannot be told from {series(close, 3)}." if close else "That is more than luck."
-    return [Note(ahead, label="Ahead"), Note(margin + _partly_rated(lead, rows), label="Margin")]
+        margin = (
+            f"The lead is clear, and very likely {second['behind_low']:.2f} to {second['behind_high']:.2f}."
+        )
+    return [
+        Note(f"{leader} by {called(lead)} ({first['mean']:.2f}), then {others}.", label="Ahead"),
+        Note(margin + _partly_rated(lead, rows), label="Margin"),
+    ]
 
 
-def _trust(standings: Standings, lead: str) -> str:
-    """How the scores did against the ratings, beside length alone."""
-    rating = lead if lead.startswith(RATING) else next(iter(standings.agreement["rating"]), None)
-    found = {row["measure"]: row for row in standings.agreement.rows(named=True) if row["rating"] == rating}
-    criterion = f"{JUDGE}_{str(rating).removeprefix(RATING)}"  # the judge's answer to people's own question
-    scores = [name for name in scores_in(standings.stories) if not name.startswith(f"{JUDGE}_")]
-    scores = [criterion if name == JUDGE and criterion in found else name for name in scores]
-    if not (scores := [name for name in scores if name in found][:3]):
-        if any(standings.by(name) for name in ratings_in(standings.stories)):
-            return "Too few rated stories have a score, or their ratings are too alike, to check any score."
-        return f"With no ratings, nothing here shows that people would agree with {called(lead)}."
-    rows = [found[name] for name in (*scores, "words") if name in found]
-    text = f"Over {counted(rows[0]['n'], 'story', 'stories')}, the correlation with "
-    text += "the ratings" if rating == lead else called(str(rating))
-    text += " is " + series(f"{row['by_story']:z.2f} for {called(row['measure'])}" for row in rows) + "."
-    if all(row["pairs"] for row in rows):
-        (own, *others), alike = rows, "{pairs_alike} of {pairs}".format_map
-        text += f" Of the pairs of systems, {called(own['measure'])} orders {alike(own)} as people do"
-        text += "".join(f", {called(row['measure'])} {alike(row)}" for row in others) + "."
-    return f"{_reliance([found[name] for name in scores], found.get('words'))} {text}"
+def _gap(rows: list[Row]) -> Iterator[str]:
+    for second in rows[1:2]:
+        text = f"{quoted(rows[0]['system'])} leads {quoted(second['system'])} by {second['behind']:z.2f}"
+        text += f" on the same {second['pairs']:,} prompts" if second["pairs"] else ""
+        if second["behind_low"] is not None:
+            text += f", with a 95% interval of {second['behind_low']:z.2f} to {second['behind_high']:z.2f}"
+        yield f"{text}."
 
 
-def _reliance(scores: list[Row], length: Row | None) -> str:
+def _trust(standings: Standings, lead: str) -> Iterator[str]:
+    """How each score did against the ratings, beside length alone. There is always one sentence."""
+    rating = lead if lead.startswith(RATING) else next(iter(standings.agreement["rating"]), "")
+    found = {row["measure"]: row for row in standings.agreement.filter(rating=rating).rows(named=True)}
+    if scores := [found[name] for name in scores_in(standings.stories) if name in found]:
+        yield from (_agreement(row, found.get("words")) for row in scores)
+    elif any(standings.by(name) for name in ratings_in(standings.stories)):
+        yield "Too few rated stories have a score, or their ratings are too alike, to check any score."
+    else:
+        yield f"With no ratings, nothing here shows that people would agree with {called(lead)}."
+
+
+def _agreement(score: Row, length: Row | None) -> str:
     """A score has earned some trust if its whole interval is above zero, and above length alone."""
-    bar = max(length["by_story"], 0) if length else 0
-    if weak := [called(row["measure"]) for row in scores if row["low"] <= bar]:
-        return f"Do not rely on {series(weak)} here: {'length alone' if bar else 'chance'} may do as well."
-    names = series(called(row["measure"]) for row in scores)
-    return sentence(f"{names} {'follows' if len(scores) == 1 else 'follow'} people better than length does.")
+    name, bar = called(score["measure"]), max(length["by_story"], 0) if length else 0
+    text = f"{name} is unproven here" if score["by_story"] > bar else f"do not rely on {name} here"
+    text = f"{name} follows people" if score["low"] > bar else text
+    text += f": its correlation with the ratings is {score['by_story']:z.2f}"
+    text += f" (length alone {length['by_story']:z.2f})" if length else ""
+    if score["pairs"]:
+        pairs = counted(score["pairs"], "pair")
+        text += f", and it orders {score['pairs_alike']} of {pairs} of systems as they do"
+        text += (
+            f" (length {length['pairs_alike']} of {length['pairs']})" if length and length["pairs"] else ""
+        )
+    return sentence(f"{text}.")
