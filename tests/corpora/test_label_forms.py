@@ -89,6 +89,7 @@ def test_rows_that_nobody_marked_are_left_out_and_other_values_refused(labelled)
         ["billing|refund", "billing|invoice", "tech|login", "billing", "tech"],
         ["Sales", "Marketing", "Sales & Marketing"],
         ["positive", "very positive", "negative", "very negative"],
+        ["3", "3,5", "4", "4,5", "5"],
         ["C", "C#", "C++", "F#"],
         ["[bug]", "[feature]", "(none)"],
         ["Paris, France", "Lyon, France", "Rome, Italy"],

@@ -25,6 +25,7 @@ _LEAST_SCORE = 0.5
 _LONGEST = 100_000  # characters of a cell that is parsed
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 _ARRAY = re.compile(rf"\[\s*(?:(?:{_QUOTED}|[-\d.]+)\s+)*(?:{_QUOTED}|[-\d.]+)\s*\]")  # as NumPy prints one
+_HALF = re.compile(r"\d+,[05]")  # a rating with a decimal comma
 _BARE_LIST = re.compile(r"[\[{]([^\[\]{}:]*)[\]}]")  # as Spark and PostgreSQL do
 
 
@@ -97,6 +98,8 @@ def _joins_labels(counts: Counter[str], separator: str) -> bool:
     """
     parts = {cell: [name for name in map(fold, cell.split(separator)) if name] for cell in counts}
     joined = {cell: names for cell, names in parts.items() if len(names) > 1}
+    if all(_HALF.fullmatch(cell) for cell in joined):
+        return False
     known = {names[0] for names in parts.values() if len(names) == 1}
     if separator in _SEPARATORS:
         known |= {names[0] for names in joined.values()} & {n for names in joined.values() for n in names[1:]}

@@ -23,9 +23,8 @@ class Ties:
     groups: np.ndarray  # a row with no group is a group of its own
     families: np.ndarray
     units: np.ndarray
-    label_sets: sparse.csr_array | None = (
-        None  # (rows, labels), if multi-label; to have none is one more label
-    )
+    # If multi-label, (rows, labels). Two labels come first: one that every row has, and one for having none.
+    label_sets: sparse.csr_array | None = None
 
     @classmethod
     def of(cls, documents: pl.DataFrame) -> "Ties":
@@ -36,8 +35,9 @@ class Ties:
         if not is_multi(labels):
             return ties
         bare = np.flatnonzero(labels.list.len() == 0)
-        places = np.r_[rows_of(labels), bare], np.r_[codes(flat(labels)) + 1, np.zeros_like(bare)]
-        return replace(ties, label_sets=sparse.csr_array((np.ones(len(places[0]), bool), places)))
+        rows = np.r_[np.arange(size), bare, rows_of(labels)]
+        places = rows, np.r_[np.zeros(size, int), np.ones_like(bare), codes(flat(labels)) + 2]
+        return replace(ties, label_sets=sparse.csr_array((np.ones(len(rows), bool), places)))
 
     @classmethod
     def joining(cls, labels: np.ndarray, groups: np.ndarray, family: np.ndarray) -> "Ties":
@@ -59,13 +59,17 @@ class Ties:
         return draw(own.indices, units[rows].repeat(np.diff(own.indptr)))[own.indptr[:-1]]
 
     def labels_in(self, among: np.ndarray) -> np.ndarray:
-        return np.unique(self.labels[among] if self.label_sets is None else self.label_sets[among].indices)
+        if self.label_sets is None:
+            return np.unique(self.labels[among])
+        return np.unique(self.label_sets[among].indices)[1:]
 
     def only_of(self, labels: np.ndarray) -> np.ndarray:
         """Whether each row has none but these labels."""
         if self.label_sets is None:
             return np.isin(self.labels, labels)
-        return np.logical_and.reduceat(np.isin(self.label_sets.indices, labels), self.label_sets.indptr[:-1])
+        return np.logical_and.reduceat(
+            np.isin(self.label_sets.indices, [0, *labels]), self.label_sets.indptr[:-1]
+        )
 
     def has_twin(self, among: np.ndarray) -> np.ndarray:
         return np.isin(self.families, self.families[among])

@@ -52,11 +52,16 @@ def by_development(board: Leaderboard) -> list[Entry]:
 
 
 def _pool_near(best: Entry, saved: list[Entry], metric: Metric) -> Entry | None:
-    """An ensemble that trails its member by under a standard error. A few positive rows cannot part them."""
-    dev = best.runs[0].dev
-    if not (METRICS[metric].of_positive and dev and dev.has_positive):
+    """An ensemble that trails its member by under a standard error.
+
+    A few positive rows cannot part them, nor can the rows on which every label's threshold was tuned.
+    """
+    if not (dev := best.runs[0].dev):
         return None
-    least = (best.dev or 0) - 0.5 / np.sqrt(dev.is_positive.sum())
+    hits = dev.is_positive.sum() if METRICS[metric].of_positive else dev.multi_label and dev.truth.sum()
+    if not hits:
+        return None
+    least = (best.dev or 0) - 0.5 / np.sqrt(hits)
     pools = (entry for entry in saved if best.name in entry.runs[0].settings.built_on())
     return next((entry for entry in pools if (entry.dev or 0) >= least), None)
 

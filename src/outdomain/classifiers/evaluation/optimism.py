@@ -23,6 +23,7 @@ from outdomain.tables import parquet
 _METRICS: tuple[Metric, ...] = ("accuracy", "balanced_accuracy")
 _MULTI_LABEL_METRICS: tuple[Metric, ...] = ("micro_f1", "macro_f1")
 _MOST_TRAINED = 50_000
+_MOST_CELLS = 2_000_000  # rows times labels, over all folds of a multi-label task: each label has an SVM
 _CLEAR_DROP = 0.03
 
 
@@ -102,9 +103,11 @@ def _compare(
 
     random, stand_in = np.random.default_rng(0), np.empty(len(units), int)
     stand_in[np.argsort(model.strata, kind="stable")] = np.lexsort((random.random(len(units)), model.strata))
-    honest, shuffled = [], []
+    honest, shuffled, most = [], [], min(_MOST_TRAINED, 2 * _MOST_TRAINED // len(sides))
+    if model.multi_label:
+        most = min(most, _MOST_CELLS // model.classes // len(sides))
     for fold, (train, test) in enumerate(sides):
-        train = model.sample(train, min(_MOST_TRAINED, 2 * _MOST_TRAINED // len(sides)), random)
+        train = model.sample(train, most, random)
         honest.append(score(fold, train, test))
         shuffled.append(score(fold, stand_in[train], stand_in[test]))
     return {m: (estimate(honest, m, units), estimate(shuffled, m, units)) for m in metrics}
