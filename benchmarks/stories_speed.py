@@ -6,16 +6,13 @@ The stories come from the folder that OUTDOMAIN_DATA names, or else from the bun
 """
 
 import argparse
-import math
 import os
 import time
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoModel, AutoModelForCausalLM
 
 from outdomain.features.settings import PIPELINE
 from outdomain.home import bundle
@@ -25,11 +22,20 @@ from outdomain.neural.loading import quiet
 from outdomain.neural.precision import fastest, training_dtype
 from outdomain.settings import Checkpoint
 from outdomain.stories.collection import prepare, read_collection
-from outdomain.stories.measures import quality
-from outdomain.stories.measures.measure import likelihood_measures
+from outdomain.stories.measures import signals
+from outdomain.stories.measures.fitting.examples import rated
+from outdomain.stories.measures.quality import shipped
 from outdomain.stories.parse import parse
 from outdomain.stories.schemas import tuples_of
-from outdomain.stories.settings import LANGUAGE_MODEL, OBJECT_TOKENS, Collection, Tuning, Tuples
+from outdomain.stories.settings import (
+    LANGUAGE_MODEL,
+    OBJECT_TOKENS,
+    QUALITY_ENCODER,
+    QUALITY_LANGUAGE_MODEL,
+    Collection,
+    Tuning,
+    Tuples,
+)
 from outdomain.stories.transfer import objects
 from outdomain.stories.transfer.tuned import triples_of
 from outdomain.stories.transfer.tuning import tune
@@ -121,57 +127,54 @@ def prediction(folder, precision):
     assert same >= len(expected) * (1 if ours.dtype == torch.float32 else 0.9)
 
 
-def scoring(folder, precision):
-    ours = fastest(LanguageModel.load(folder), precision)
-    stock = stock_model(folder, ours.device)
-    mixed = [
-        stories("scratchplot/rated_stories.csv", "careless.csv").head(8),
-        stories("gutenberg/29762.txt", "tales").head(2),
-        stories("sge/prompt_story.json", "careful.csv").head(1),
-    ]
-    texts = [text for text in pl.concat(mixed)["text"] if quality.opening(text)]
-    seconds = Counter()
+def scoring(_, precision):
+    """The evidence for `quality`, against its two models called on one story at a time in either format."""
+    if DATA:
+        texts = [f"{story.prompt} {story.text}" for story in rated(Path(DATA), "OpenMEVA ROC").stories]
+    else:
+        texts = stories("", "careful.csv")["text"]
+    some = [signals.Story(text) for text in texts[: options.stories]]
+    loading, ours = timed(signals.reader, precision)
+    ours.read(some[:8])
+    fast, found = timed(ours.read, some)
+    print(f"scoring: {len(some) / fast:.1f} stories/s, after {loading:.1f} s of loading")
+    device = ours.model.device
 
     @torch.inference_mode()
-    def one_pass(signal, text):
-        start = clock()
-        tokens = ours.tokenizer(text, verbose=False)["input_ids"]
-        scores = []
-        for context, target in ours.windows(tokens):
-            ids = torch.tensor([context + target], device=ours.device)
-            logits = stock(ids[:, :-1], use_cache=False).logits[0, len(context) - 1 :]
-            scores += (
-                -torch.nn.functional.cross_entropy(logits, ids[0, len(context) :], reduction="none")
-            ).tolist()
-        seconds[signal] += clock() - start
-        return tokens, np.array(scores)
+    def one_story(story):
+        def read(context, target):
+            ids = torch.tensor([context + target], device=device)
+            logits = causal(ids[:, :-1], use_cache=False, logits_to_keep=len(target)).logits[0]
+            every = logits.float().log_softmax(1).cpu()
+            return every[range(len(target)), target].double().numpy(), every
 
-    def one_story(text):
-        sentences = quality.opening(text)
-        true, backwards = (
-            one_pass("opening", " ".join(sentences)),
-            one_pass("reversed", " ".join(sentences[::-1])),
-        )
-        perplexity = math.exp(-one_pass("perplexity", text)[1].mean())
-        return (
-            perplexity,
-            quality.fluency(*one_pass("fluency", text)),
-            quality.order_gain(true[1], backwards[1]),
-        )
+        parts = story.parts()
+        tokens = ours.model.encode(parts)
+        scores, every = read([ours.model.start], [token for part in tokens for token in part])
+        alone = {at: read(ours.no_context, tokens[at][:n])[0] for at, n in signals.sampled(parts).items()}
+        stop = every[-1, ours.stops].logsumexp(0).item()
+        states = encoder(**ours.encoder.tokenizer("".join(parts), return_tensors="pt").to(device))[0]
+        found = signals.signals(story, signals.Likelihoods(tokens, scores, alone, stop))
+        return signals.Evidence(found, states[0, 1:-1].float().mean(0).cpu().numpy())
 
-    one_story(texts[0]), likelihood_measures(ours, texts[:1])
-    seconds.clear()
-    expected = np.array(list(map(one_story, texts)))
-    fast, found = timed(likelihood_measures, ours, texts)
-    rounding = 1e-4 if ours.dtype == torch.float32 else 1e-2
-    agree = np.allclose([list(row.values()) for row in found], expected, rtol=rounding, atol=rounding)
-    lengths = list(map(len, ours.encode(texts)))
-    print(
-        f"scoring: {len(texts)} stories of {min(lengths)}-{max(lengths)} tokens, {fast:.1f} s; equal: {agree}"
-    )
-    print(f"  {seconds.total() / fast:.2f}x one story at a time, each signal by itself")
-    print(f"  {(seconds.total() - seconds['opening']) / fast:.2f}x if order gain borrows the pass of fluency")
-    assert agree
+    for dtype in (torch.bfloat16, torch.float32):
+        causal = stock_model(fetch(QUALITY_LANGUAGE_MODEL), device).to(dtype)
+        with quiet():
+            encoder = AutoModel.from_pretrained(
+                fetch(QUALITY_ENCODER), num_hidden_layers=signals.ENCODER_LAYERS
+            )
+        encoder.to(device, dtype).eval()
+        one_story(some[0])
+        slow, expected = timed(lambda: list(map(one_story, some[:10])))
+        gap = max(
+            abs(shipped().measures("", a)["quality"] - shipped().measures("", b)["quality"])
+            for a, b in zip(found, expected, strict=False)
+        )
+        rate = len(expected) / slow
+        print(
+            f"  {len(some) / fast / rate:.1f}x one at a time in {dtype} ({rate:.1f} stories/s); gap {gap:.3f}"
+        )
+        assert gap < 0.05
 
 
 if __name__ == "__main__":
@@ -180,6 +183,7 @@ if __name__ == "__main__":
     parser.add_argument("jobs", nargs="*", default=list(jobs))
     parser.add_argument("--model", default=LANGUAGE_MODEL)
     parser.add_argument("--precision", choices=["auto", "float32"], default="auto")
+    parser.add_argument("--stories", type=int, default=60, help="how many to score")
     options = parser.parse_args()
     print(f"{options.model}, {torch.get_num_threads()} threads")
     for name in options.jobs:

@@ -24,7 +24,7 @@ from outdomain.features.store import write_shard
 from outdomain.neural import precision
 from outdomain.neural.causal import Example, LanguageModel
 from outdomain.neural.encoder import Encoder
-from outdomain.neural.packed import _in_bfloat16, _scores
+from outdomain.neural.packed import _scores, attend_in_bfloat16
 from outdomain.neural.precision import Prepacked, fastest, same_vectors, training_dtype
 from outdomain.stories.settings import Tuning
 from outdomain.stories.transfer.tuning import tune
@@ -127,7 +127,7 @@ def test_a_checkpoint_that_bfloat16_would_blur_runs_in_float32(wide, corpus, cap
 def test_attention_in_bfloat16_holds_for_scores_whose_exponential_is_out_of_range(offset):
     query, key, value = torch.randn(3, 2, 2, 9, 16, generator=torch.Generator().manual_seed(0)).bfloat16()
     mask = torch.full((1, 1, 9, 9), 3.0 * offset).triu().bfloat16()
-    found = _in_bfloat16(query, key, value, mask).float()
+    found = attend_in_bfloat16(query, key, value, mask).float()
     expected = _scores(query.float(), key.float(), mask.float()).softmax(-1) @ value.float()
     torch.testing.assert_close(found, expected, atol=0.03, rtol=0)
 

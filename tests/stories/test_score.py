@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from stories import tiny
 
 from outdomain import OutdomainError, score_stories
 from outdomain.cli.score import score_file
@@ -13,7 +14,6 @@ from outdomain.files import OUTDATED
 from outdomain.home import bundle
 from outdomain.neural.checkpoints import fetch
 from outdomain.stories.collection import prepare
-from outdomain.stories.measures import quality
 from outdomain.stories.parse import parse
 from outdomain.stories.schemas import TRANSFER, tuples_of
 from outdomain.stories.settings import Tuning, Tuples
@@ -80,17 +80,17 @@ def test_what_cannot_be_measured_is_missing_with_its_reason(small, tuned):
     assert score_stories([], tuned=tuned, **small).schema == rows.schema
 
 
-@pytest.mark.parametrize(("precision", "rounding"), [("float32", 1e-4), ("auto", 2e-3)])
+@pytest.mark.parametrize(("precision", "rounding"), [("float32", 1e-4), ("auto", 0.04)])
 def test_a_score_depends_on_its_story_alone(small, precision, rounding):
     small = small | {"precision": precision}
     texts, prompts = [TALES[0], "No.", TALES[1], TALES[0]], ["A goat.", None, "A goat.", "A lamp."]
     alone = [score_stories([text], [prompt], **small) for text, prompt in zip(texts, prompts, strict=True)]
     assert_frame_equal(
-        score_stories(texts, prompts, **small), pl.concat(alone), rel_tol=rounding, abs_tol=1e-5
+        score_stories(texts, prompts, **small), pl.concat(alone), rel_tol=rounding / 10, abs_tol=rounding
     )
 
 
-def test_quality_falls_with_each_fault_but_not_with_the_typing():
+def test_quality_falls_with_each_fault_but_not_with_the_typing(small):
     tokenised = " ".join(STORY).lower().replace(".", " .").replace(",", " ,").replace("n't", " n't")
     faulty = [
         STORY[::-1],
@@ -105,18 +105,15 @@ def test_quality_falls_with_each_fault_but_not_with_the_typing():
         ],
     ]
     texts = [" ".join(STORY), tokenised, *map(" ".join, faulty)]
-    sound, retyped, *worse = score_stories(texts, language_model="distilbert/distilgpt2")["quality"]
+    sound, retyped, *worse = score_stories(texts, **small)["quality"]
     assert retyped == sound
     assert max(worse) < sound - 0.1
 
 
-def test_signals_worked_out_on_paper():
-    assert quality.variety("a b c a b c a b") == pytest.approx(1 - math.sqrt(3 / 8))
-    assert quality.repeats("abcxxabc", within=4) == [False] * 8
-    assert quality.fluency([1, 2, 3, 1, 2, 3], np.array([-1, -2, -3, -4, -5, 0.0])) == -3
-    assert quality.links([["hen"], ["fox"], ["hen"], [], [], [], ["hen"]]) == 1.5 / 7
-    assert quality.quality({name: scale.centre for name, scale in quality.SCALES.items()}) == 0.5
-    assert len(quality.opening("The owl slept well. " * 300 + "End.")) == quality.OPENING_WORDS / 4
+def test_the_language_model_gives_perplexity_and_leaves_quality_alone(small, tmp_path):
+    other = small | {"language_model": tiny.build(tmp_path, "llama")}
+    first, second = (score_stories(" ".join(STORY), **models) for models in (small, other))
+    assert [name for name in first.columns if not first[name].equals(second[name])] == ["perplexity"]
 
 
 def test_similarities_equal_those_of_sentence_transformers(small, minilm, tuned, tales):

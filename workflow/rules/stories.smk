@@ -90,7 +90,7 @@ rule measure_stories:
     input:
         stories="<results>/stories/collections/{collection}/stories.parquet",
         parses="<results>/stories/collections/{collection}/parses.parquet",
-        after=story_models,
+        after=measuring_models,
     output:
         "<results>/stories/collections/{collection}/measures.parquet",
     log:

@@ -23,7 +23,6 @@ from outdomain.neural.trie import Trie, merges, tries
 CPU_TOKENS, GPU_TOKENS = 384, 2048
 MAX_WINDOW = 1024  # longer texts are read in windows of this many tokens, whatever the model could take
 _LOGIT_ROWS = 16  # rows of logits that fit a CPU's cache while they are normalised
-MEAN_ERROR = 0.03  # that bfloat16 may bring to the log-probability of a token
 
 Floats = NDArray[np.float64]
 
@@ -51,6 +50,8 @@ class Targets(NamedTuple):
 
 
 class LanguageModel:
+    mean_error = 0.03  # that bfloat16 may bring to the log-probability of a token
+
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model = model.eval()
         self.tokenizer = tokenizer
@@ -63,7 +64,7 @@ class LanguageModel:
         _fuse_gelu(model)
 
     @classmethod
-    def load(cls, folder: Path, trust_remote_code: bool = False) -> "LanguageModel":
+    def load(cls, folder: Path, trust_remote_code: bool = False) -> Self:
         model, missing = read_model(transformers.AutoModelForCausalLM, folder, trust_remote_code)
         tokenizer = read_tokenizer(folder, trust_remote_code)
         # transformers will put a causal head on BERT, which then sees the very tokens it predicts.
@@ -84,7 +85,7 @@ class LanguageModel:
     def agrees_with(self, exact: Self) -> bool:
         texts = self.encode(PROBES)
         errors = np.concatenate(self.read(texts)) - np.concatenate(exact.read(texts))
-        return bool(np.abs(errors).mean() <= MEAN_ERROR)
+        return bool(np.abs(errors).mean() <= self.mean_error)
 
     @contextmanager
     def mixed_precision(self) -> Iterator[None]:

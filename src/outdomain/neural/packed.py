@@ -90,7 +90,7 @@ def _attend(attention: Any, projected: list[Tensor], batch: Batch, masks: list[T
         if query.is_cpu and dropout:  # the fused CPU kernel has none
             context = attention.dropout(_scores(query, key, mask).softmax(-1)) @ value
         elif query.is_cpu and query.dtype == torch.bfloat16 and not query.requires_grad:
-            context = _in_bfloat16(query, key, value, mask)
+            context = attend_in_bfloat16(query, key, value, mask)
         else:
             context = functional.scaled_dot_product_attention(query, key, value, mask, dropout)
         contexts.append(context.transpose(1, 2).flatten(2).flatten(0, 1))
@@ -102,7 +102,7 @@ def _scores(query: Tensor, key: Tensor, mask: Tensor | None) -> Tensor:
     return scores if mask is None else scores.add_(mask)
 
 
-def _in_bfloat16(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+def attend_in_bfloat16(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
     """Attention on a CPU, in a third of the time that torch's fused kernel or its softmax would take.
 
     Softmax subtracts each row's maximum only to stay in range, and scores seldom leave it. Those that do

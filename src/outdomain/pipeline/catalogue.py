@@ -179,7 +179,8 @@ class Catalogue:
         features = [feature for model in config.models.values() for feature in model.features()]
         pipelines = [f.source for f in features if isinstance(f, Vectors) and f.origin == "spaCy"]
         parsers = [Parses(spacy=name) for name in (config.spacy, *pipelines)]
-        found = list(self.resources_in(config, features, parsers))
+        scorers = stories.QUALITY_MODELS if config.stories else ()
+        found = list(self.resources_in(config, features, parsers, scorers))
         folders = {Download: "files", Checkpoint: "checkpoints", Parses: "pipelines", Vectors: "vectors"}
         return {
             f"{folder}/{name}": resource

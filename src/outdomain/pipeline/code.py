@@ -12,7 +12,7 @@ from pathlib import Path
 from outdomain.features.modules import module_file, parsed, reachable
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-_TEMPLATES = (".html", ".css", ".js")
+_TEMPLATES = (".html", ".css", ".js", ".json")
 # Messages, progress, paths and the version change no result.
 _INERT = {"outdomain", *(f"outdomain.{name}" for name in ("errors", "runtime", "home", "files", "downloads"))}
 _INSTALLED = {sysconfig.get_path(kind) for kind in ("purelib", "platlib")}
@@ -47,7 +47,7 @@ def _inspect(module: str) -> tuple[str, frozenset[str]] | None:
         return None
     parent = module.rpartition(".")[0]
     tree, imported = parsed(source, module)
-    # Templates are code too: page.html belongs to page.py.
+    # Templates and fitted weights are code too: page.html belongs to page.py.
     templates = [file for file in sorted(source.parent.glob(f"{source.stem}.*")) if file.suffix in _TEMPLATES]
     content = ast.dump(tree).encode() + b"".join(file.read_bytes() for file in templates)
     followed = frozenset(name for name in {*imported, parent} if name and _is_followed(name, module))

@@ -67,4 +67,6 @@ def scores(
         )
         notes = pl.concat_list(notes, missing)
     transferred = TRANSFER if transfer is not None else ()
-    return rows.select(*MEASURED, "tuples", *transferred, notes=notes.list.join("; ").replace("", None))
+    return rows.select(
+        *MEASURED, "tuples", *transferred, "weakness", notes=notes.list.join("; ").replace("", None)
+    )

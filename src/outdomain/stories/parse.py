@@ -1,4 +1,4 @@
-"""Each distinct story's sentences, nouns and tuples, from one spaCy parse."""
+"""Each distinct story's sentences and tuples, from one spaCy parse."""
 
 from importlib import import_module
 from itertools import groupby
@@ -38,9 +38,6 @@ def parse(stories: pl.DataFrame, spacy: str, settings: Tuples) -> pl.DataFrame:
             spans += document.sents
         sentences = [span for span in spans if words(span.text)]
         english = pipeline.lang == "en" and not _foreign(texts[key])
-        nouns = [
-            [word.lower_ for word in sentence if word.pos_ in ("NOUN", "PROPN")] for sentence in sentences
-        ]
         lengths = list(map(len, spans)) if sentences else []
         found = (
             {"sentence": number, **triple._asdict()}
@@ -48,7 +45,7 @@ def parse(stories: pl.DataFrame, spacy: str, settings: Tuples) -> pl.DataFrame:
             for triple in triples(sentence, copulas=settings.copulas, prepositions=settings.prepositions)
         )
         tuples = [{"position": position, **row} for position, row in enumerate(found)]
-        parses.append((key, english, [span.text for span in sentences], lengths, nouns, tuples))
+        parses.append((key, english, [span.text for span in sentences], lengths, tuples))
     return pl.DataFrame(parses, PARSES, orient="row")
 
 

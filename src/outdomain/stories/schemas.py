@@ -30,7 +30,6 @@ PARSES = pl.Schema(
         "english": pl.Boolean(),
         "sentences": pl.List(pl.String),  # those with a word in them
         "lengths": pl.List(pl.Int32),  # in tokens, of all that the parser calls a sentence
-        "nouns": pl.List(pl.List(pl.String)),  # of the sentences, in lower case
         "tuples": pl.List(pl.Struct({"position": pl.Int32(), "sentence": pl.Int32(), **TRIPLE})),
     }
 )
@@ -38,7 +37,9 @@ PARSES = pl.Schema(
 TUPLES = pl.Schema({"text_id": pl.String(), "position": pl.Int32(), "sentence": pl.Int32(), **TRIPLE})
 
 COUNTS = dict.fromkeys(("words", "letters", "characters", "sentences"), pl.Int64())
-SIGNALS = dict.fromkeys(("fluency", "order_gain", "variety", "links"), pl.Float64())
+SIGNALS = dict.fromkeys(
+    ("fluency", "cohesion", "variety", "ending", "finish", "substance", "sense", "narrative"), pl.Float64()
+)
 MEASURED: dict[str, pl.DataType] = {
     "quality": pl.Float64(),
     **SIGNALS,
@@ -52,6 +53,7 @@ MEASURES = pl.Schema(
         "prompt": pl.String(),
         **MEASURED,
         "sentence_relevance": pl.List(pl.Float64),
+        "weakness": pl.String(),  # why quality is low
         "notes": pl.List(pl.String),  # why a measure is missing
     }
 )

@@ -16,6 +16,14 @@ AUTHORED = "authored"  # the name under which the authored stories appear among 
 UNTUNED = "untuned"  # and that of the language model as it came, among the tuned ones
 LANGUAGE_MODEL = "openai-community/gpt2"
 ENCODER = "sentence-transformers/all-distilroberta-v1"
+# The weights of `quality` were fitted to these very checkpoints.
+QUALITY_ENCODER = Checkpoint(
+    name="FacebookAI/roberta-base", revision="e2da8e2f811d1448a5b465c236feacd80ffbac7b"
+)
+QUALITY_LANGUAGE_MODEL = Checkpoint(
+    name="HuggingFaceTB/SmolLM2-135M", revision="93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
+)
+QUALITY_MODELS = (QUALITY_ENCODER, QUALITY_LANGUAGE_MODEL)
 OBJECT_TOKENS = 3
 GENRES = ("fiction", "comedy", "fantasy", "mystery", "romance")
 
@@ -154,7 +162,8 @@ class Stories(Settings):
     judge: Judge | None = None
     """A chat model that judges the stories. Without ratings, the verdict then ranks by it."""
     language_model: Checkpoint = Checkpoint(name=LANGUAGE_MODEL)
-    """The causal model that gives perplexity, and that is tuned for the transfer rate."""
+    """The causal model that gives perplexity, and that is tuned for the transfer rate. It plays no part in
+    `quality`."""
     encoder: Checkpoint = Checkpoint(name=ENCODER)
     """The sentence encoder for relevance and the transfer rate."""
     tuples: Tuples = Tuples()

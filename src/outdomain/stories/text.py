@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 _TYPOGRAPHY = str.maketrans(
     {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u200b": "", "\ufeff": ""}
@@ -77,6 +78,11 @@ def sentence_starts(text: str) -> list[int]:
     """
     ends = (stop.end() for stop in _STOP.finditer(text))
     return [0, *(end for end in ends if end < len(text) and not text[end].islower())]
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences that `sentence_starts` finds."""
+    return [text[start:end].strip() for start, end in pairwise([*sentence_starts(text), len(text)])]
 
 
 def _close_up(quotation: re.Match[str]) -> str:

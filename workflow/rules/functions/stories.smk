@@ -1,5 +1,5 @@
 from outdomain.stories.judge.settings import ServerJudge
-from outdomain.stories.settings import AUTHORED, UNTUNED, Stories
+from outdomain.stories.settings import AUTHORED, QUALITY_MODELS, UNTUNED, Stories
 
 STORIES = CONFIG.stories or Stories.model_construct()
 TUNED = [(loss, seed) for loss, seeds in NAMES.tuned.items() for seed in seeds]
@@ -22,6 +22,10 @@ def story_threads(wildcards):
 
 def story_models(_):
     return downloads(STORIES.language_model, STORIES.encoder)
+
+
+def measuring_models(_):
+    return downloads(STORIES.language_model, STORIES.encoder, QUALITY_MODELS)
 
 
 def of_a_collection(**settings):

@@ -57,7 +57,7 @@ def evaluate(results: Results) -> StoryTables:
         rows = ids.join(rows, ["collection", "text_id"], maintain_order="left_right")
         return as_in_the_config(rows.drop("text_id"))
 
-    columns = [*results.measures, *ratings_in(results.stories), "group", "notes"]
+    columns = [*results.measures, *ratings_in(results.stories), "group", "weakness", "notes"]
     _, ranking, agreement = standings(results.stories)
     return StoryTables(
         scores=as_in_the_config(results.stories.select("collection", "origin", "id", *columns)),

@@ -2,7 +2,6 @@
 
 import math
 import statistics
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,35 +14,18 @@ from outdomain.neural.precision import fastest
 from outdomain.runtime import progress
 from outdomain.settings import Checkpoint, Precision
 from outdomain.stories.measures import quality, surface
+from outdomain.stories.measures.signals import Evidence, Story, reader
 from outdomain.stories.measures.similarity import relevance
-from outdomain.stories.schemas import MEASURES, SIGNALS
+from outdomain.stories.schemas import MEASURES
 from outdomain.stories.text import is_refusal
 from outdomain.tables import parquet
 
 NO_WORDS = "the story has no words of its own"
 REFUSAL = "this reads as a refusal to write the story"
 NOT_ENGLISH = "quality, Flesch ease and tuples are for English only"
-ONE_SENTENCE = "order, links and burstiness need two sentences"
+ONE_SENTENCE = "cohesion, ending and burstiness need two sentences"
 
 _STORIES_AT_ONCE = 256  # bounds the tokens and vectors in memory
-
-
-def likelihood_measures(model: LanguageModel, texts: Sequence[str]) -> list[dict[str, float | None]]:
-    """Perplexity, fluency and order gain, from one reading of each story and one of its opening reversed."""
-    openings = [quality.opening(text) for text in texts]
-    stories = model.encode(texts)
-    lengths = map(len, model.encode([" ".join(sentences) for sentences in openings]))
-    scores = model.read(stories + model.encode([" ".join(sentences[::-1]) for sentences in openings]))
-    return [
-        {
-            "perplexity": math.exp(-true.mean()),
-            "fluency": quality.fluency(tokens, true),
-            "order_gain": quality.order_gain(true[:length], backwards) if length else None,
-        }
-        for tokens, length, true, backwards in zip(
-            stories, lengths, scores[: len(texts)], scores[len(texts) :], strict=True
-        )
-    ]
 
 
 def measure(
@@ -57,20 +39,23 @@ def measure(
     distinct = stories.select("text_id", "text", "prompt").unique(["text_id", "prompt"], maintain_order=True)
     distinct = distinct.join(parses.drop("tuples"), "text_id", maintain_order="left")
     model, rows = None, []
-    by_text: dict[str, dict[str, float | None]] = {}
+    perplexities: dict[str, float] = {}
     for part in progress(list(distinct.iter_slices(_STORIES_AT_ONCE)), "Measuring batches of stories"):
         worded = part.filter(pl.col("sentences").list.len() > 0)
-        texts = [text for text in worded["text"].unique(maintain_order=True) if text not in by_text]
-        if texts:
-            with gpu_memory():
+        texts = [text for text in worded["text"].unique(maintain_order=True) if text not in perplexities]
+        judged = [Story(row["text"], row["prompt"]) for row in worded.to_dicts() if not _unscored(row)]
+        with gpu_memory():
+            if texts:
                 model = model or fastest(
                     LanguageModel.load(fetch(language_model), language_model.trust_remote_code), precision
                 )
-                by_text.update(zip(texts, likelihood_measures(model, texts), strict=True))
+                read = model.read(model.encode(texts))
+                perplexities.update(zip(texts, (math.exp(-scores.mean()) for scores in read), strict=True))
+            evidence = dict(zip(judged, reader(precision).read(judged), strict=True)) if judged else {}
         asked = worded.drop_nulls("prompt")
         curves = iter(relevance(asked["prompt"].to_list(), asked["sentences"].to_list(), encoder, precision))
         for story in part.iter_rows(named=True):
-            row = _row(story, by_text.get(story["text"], {}))
+            row = _row(story, evidence) | {"perplexity": perplexities.get(story["text"])}
             if story["sentences"] and story["prompt"] is not None:
                 curve = next(curves)
                 row |= {"sentence_relevance": curve, "relevance": statistics.fmean(curve)}
@@ -78,17 +63,24 @@ def measure(
     return pl.DataFrame(rows, MEASURES)
 
 
-def _row(story: dict[str, Any], likelihoods: dict[str, float | None]) -> dict[str, Any]:
+def _unscored(story: dict[str, Any]) -> str | None:
+    """Why a story gets no quality."""
+    if not story["sentences"]:
+        return NO_WORDS
+    if not story["english"]:
+        return NOT_ENGLISH
+    return REFUSAL if is_refusal(story["text"]) else None
+
+
+def _row(story: dict[str, Any], evidence: dict[Story, Evidence]) -> dict[str, Any]:
     text, sentences = story["text"], len(story["lengths"])
     row = {"text_id": story["text_id"], "prompt": story["prompt"], **surface.counts(text, sentences)}
-    if not sentences:
-        return row | {"notes": [NO_WORDS]}
-    row |= likelihoods | {"burstiness": surface.burstiness(story["lengths"])}
-    if not story["english"] or is_refusal(text):
-        return row | dict.fromkeys(SIGNALS) | {"notes": [REFUSAL if story["english"] else NOT_ENGLISH]}
-    row |= {"variety": quality.variety(text), "links": quality.links(story["nouns"])}
-    notes = [ONE_SENTENCE] if row["order_gain"] is None or row["links"] is None else []
-    return row | {"quality": quality.quality(row), "flesch": surface.flesch(text, sentences), "notes": notes}
+    row |= {"burstiness": surface.burstiness(story["lengths"])}
+    if reason := _unscored(story):
+        return row | {"notes": [reason]}
+    row |= quality.shipped().measures(text, evidence[Story(text, story["prompt"])])
+    notes = [ONE_SENTENCE] if row["cohesion"] is None or row["burstiness"] is None else []
+    return row | {"flesch": surface.flesch(text, sentences), "notes": notes}
 
 
 def write_measures(

@@ -1,93 +1,74 @@
-"""`quality`: a reference-free score of one story, from four signals that each stand for one way to fail.
+"""`quality`: a reference-free score of one story, fitted to people's ratings and to damaged stories."""
 
-A language model alone rewards loops, and variety alone rewards noise, so neither is used without the other.
-"""
-
-import math
-from collections.abc import Hashable, Mapping, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
+from scipy.special import expit
 
-from outdomain.neural.causal import Floats
-from outdomain.stories.text import sentence_starts, words
+from outdomain.stories.measures.signals import Evidence, is_closed
 
-OPENING_WORDS = 200  # order is judged on this much, so that its gain does not grow with a story's length
-RECENT_WORDS = 100  # a phrase is a repeat if it came this recently; a long story may return to it later
-RECENT_SENTENCES = 3
+WEIGHTS = Path(__file__).with_suffix(".json")
+SLOPE = 1.5  # of the logistic curve, for each standard deviation of the ratings
+LOW = 0.5  # a story below this is told why
 
-
-class Scale(NamedTuple):
-    centre: float
-    spread: float
-    weight: float
-
-
-# Centres and spreads are the mean and SD over ScratchPlot's 300 stories under GPT-2, and use no ratings.
-# Links count half: they tell story generators apart, but not the stories of one generator.
-SCALES = {
-    "fluency": Scale(-3.0, 0.7, 1),
-    "order_gain": Scale(0.16, 0.12, 1),
-    "variety": Scale(0.88, 0.17, 1),
-    "links": Scale(0.46, 0.27, 0.5),
+NOT_A_STORY = "does not read as a story"
+UNFINISHED = "stops in mid-sentence"
+WEAKNESSES = {
+    "fluency": "garbled or copied wording",
+    "cohesion": "sentences do not follow from each other",
+    "variety": "repeats its words",
+    "ending": "the ending does not follow",
+    "finish": "the last sentence seems incomplete",
+    "substance": "too short",
+    "sense": "makes little sense",
 }
 
 
-def quality(signals: Mapping[str, float | None], scales: Mapping[str, Scale] = SCALES) -> float:
-    """From 0 to 1, where 0.5 is an average machine-written story. A missing signal counts as average."""
-    # asinh is linear near the centre and keeps one extreme signal from deciding the score.
-    total = sum(
-        scale.weight * math.asinh((value - scale.centre) / scale.spread)
-        for name, scale in scales.items()
-        if (value := signals[name]) is not None
-    )
-    return 1 / (1 + math.exp(-total / 2))
+class Linear(BaseModel):
+    """A function of the encoder's vector."""
+
+    bias: float
+    weights: list[float]
+
+    def of(self, vector: np.ndarray) -> float:
+        return self.bias + float(vector @ np.array(self.weights))
 
 
-def repeats(items: Sequence[Hashable], within: float = math.inf) -> list[bool]:
-    """Whether each item ends a run of three that also ended at most `within` items earlier."""
-    last: dict[tuple[Hashable, ...], int] = {}
-    found = [False] * len(items)
-    for end in range(2, len(items)):
-        trigram = tuple(items[end - 2 : end + 1])
-        found[end] = trigram in last and end - last[trigram] <= within
-        last[trigram] = end
-    return found
+class Term(BaseModel):
+    weight: float
+    sound: float  # the signal's mean in stories that people liked
 
 
-def fluency(tokens: Sequence[int], log_probabilities: Floats) -> float:
-    """The mean log-probability of the tokens that are not copies, which a model would find too easy."""
-    return float(log_probabilities[~np.array(repeats(tokens))].mean())
+class Weights(BaseModel):
+    credits: list[str]
+    offset: float  # such that the average rated story gets 0.5
+    terms: dict[str, Term]
+    sense: Linear
+    narrative: Linear
+
+    def measures(self, text: str, evidence: Evidence) -> dict[str, Any]:
+        """`quality`, its signals and `weakness`. A missing cohesion or ending counts as none."""
+        signals = evidence.signals | {"sense": self.sense.of(evidence.vector)}
+        narrative = float(expit(self.narrative.of(evidence.vector)))
+        parts = {name: term.weight * ((signals[name] or 0) - term.sound) for name, term in self.terms.items()}
+        quality = narrative * float(expit(SLOPE * (self.offset + sum(parts.values()))))
+        reasons = []
+        if narrative < 0.5:
+            reasons = [NOT_A_STORY]
+        elif quality < LOW:
+            worst, second, *_ = sorted(
+                parts, key=lambda name: parts[name] if signals[name] is not None else 0
+            )
+            named = [worst, second] if parts[second] < parts[worst] / 2 else [worst]
+            reasons = [WEAKNESSES[name] for name in named]
+        if narrative >= 0.5 and (signals["finish"] or 0) < 1 and not is_closed(text):
+            reasons = [UNFINISHED, *(reason for reason in reasons if reason != WEAKNESSES["finish"])]
+        return signals | {"narrative": narrative, "quality": quality, "weakness": "; ".join(reasons) or None}
 
 
-def variety(text: str) -> float:
-    """1 for a story that repeats no phrase. The root makes its first few repeats count most."""
-    return 1 - math.sqrt(np.mean(repeats([word.lower() for word in words(text)], RECENT_WORDS)))
-
-
-def links(nouns: Sequence[Sequence[str]]) -> float | None:
-    """The share of sentences that take up a noun from those just before (after Barzilay and Lapata 2008)."""
-    linked = [
-        any(set(nouns[at]) & set(before) for before in nouns[max(0, at - RECENT_SENTENCES) : at])
-        for at in range(1, len(nouns))
-    ]
-    # Half a link is added, so that two or three sentences cannot give an extreme share.
-    return (sum(linked) + 0.5) / (len(linked) + 1) if linked else None
-
-
-def opening(text: str) -> list[str]:
-    """The first sentences, up to OPENING_WORDS words but at least two. A lone sentence has no order."""
-    sentences: list[str] = []
-    length = 0
-    for start, end in pairwise([*sentence_starts(text), len(text)]):
-        length += len(text[start:end].split())
-        if length > OPENING_WORDS and len(sentences) >= 2:
-            break
-        sentences.append(text[start:end].strip())
-    return sentences if len(sentences) >= 2 else []
-
-
-def order_gain(true: Floats, backwards: Floats) -> float:
-    """How much likelier, in nats a token, the opening is than its sentences in reverse order."""
-    return float((true.sum() - backwards.sum()) / len(true))
+@cache
+def shipped() -> Weights:
+    return Weights.model_validate_json(WEIGHTS.read_bytes())

@@ -65,10 +65,11 @@ def _quality(findings: StoryTables) -> list[Block]:
             "stories-quality",
             "Quality and its signals",
             table,
-            "Quality runs from 0 to 1, and rises with each signal. Fluency is the log-probability of a "
-            "token that is not a copy, order gain what a token loses when the sentences are reversed, "
-            "variety the lack of repeated phrases, and links the share of sentences "
-            "that take up a recent noun.",
+            "Quality runs from 0 to 1, and rises with each signal. Fluency is how likely the wording is, "
+            "cohesion how much the story so far helps to predict a sentence, and ending the same for the "
+            "last one. Variety falls with repeated words, finish with a last sentence that breaks off, and "
+            "substance with a very short text. Sense is an encoder's judgement of the whole, and narrative "
+            "the chance that the text is a story at all.",
             {"Words": ".0f"},
         ),
     ]

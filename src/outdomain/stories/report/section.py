@@ -26,7 +26,7 @@ def sections(results: Results, findings: StoryTables) -> list[Section]:
         *transfer.sections(results, findings),
         measures.section(results, findings),
         *_gaps(results),
-        Note(f"Likelihoods come from {study.language_model}, and similarities from {study.encoder}."),
+        Note(f"Perplexity comes from {study.language_model}, and similarities from {study.encoder}."),
     ]
     return [replace(top, blocks=blocks)]
 

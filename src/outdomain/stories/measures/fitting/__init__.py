@@ -1,0 +1,1 @@
+"""How the weights of `quality` are fitted and checked. Scoring needs nothing from here."""
