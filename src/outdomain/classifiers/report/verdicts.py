@@ -18,7 +18,7 @@ from outdomain.report.parts import Note, Section
 from outdomain.stats.metrics import METRICS
 
 _LEAST_GAIN = 0.05  # over guessing, if no test shows it
-_VAGUE = 0.6  # a range as wide as this says little
+_VAGUE = 0.5  # a range as wide as this says little
 _ROWS = {
     "grouped": "{} random test rows",
     "shuffled": "{} random test rows",
