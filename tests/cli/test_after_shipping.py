@@ -195,6 +195,21 @@ def test_a_sheet_survives_a_spreadsheet(outdomain, here, final, model):
     assert "--force" in outdomain(*command[:-1], "filled.csv").error
 
 
+def test_lines_and_folders_are_read_too(outdomain, here, final, model):
+    Path("lines.txt").write_text("\n".join(row[0] for row in FRESH[:40]))
+    outdomain("check", final, "lines.txt", "--to-label", 100, "-o", "sheet.csv")
+    sheet = pl.read_csv("sheet.csv")
+    labels = pl.Series("label", [FRESH[row - 1][1] for row in sheet["row"]])  # beside the empty `queue`
+    assert model.evaluate(sheet.with_columns(labels)).accuracy.value == pytest.approx(
+        accuracy(model, FRESH[:40])
+    )
+    for number, (text, label, _) in enumerate(FRESH[:40]):
+        (here / "texts" / label.title()).mkdir(parents=True, exist_ok=True)
+        (here / "texts" / label.title() / f"{number}.txt").write_text(text)
+    assert model.evaluate("texts").accuracy.value == pytest.approx(accuracy(model, FRESH[:40]))
+    assert model.check("texts").rows == 40
+
+
 def test_python_takes_a_path_a_list_or_a_frame(tmp_path, model):
     path = write_csv(tmp_path / "new.csv", UNSEEN[:150], HEADER)
     frame, model = pl.read_csv(path), pickle.loads(pickle.dumps(model))

@@ -15,7 +15,7 @@ from outdomain.classifiers.saved import Model
 from outdomain.errors import OutdomainError
 from outdomain.tables.findings import listed
 from outdomain.tables.grid import LINE
-from outdomain.tables.header import match_column
+from outdomain.tables.header import match_column, unnamed
 
 
 def _sheet(found: Survey, chosen: pl.DataFrame, labels: list[str]) -> pl.DataFrame:
@@ -26,6 +26,8 @@ def _sheet(found: Survey, chosen: pl.DataFrame, labels: list[str]) -> pl.DataFra
         parts.append(own.filter(pl.col(LINE).is_in(chosen[sheet.ROW].implode())).rows())
     rows = pl.DataFrame([row for part in parts for row in part], own.schema, orient="row")
     rows = rows.rename(found.renamed(chosen.columns))
+    if len(found.text) == 1 and found.text[0] == unnamed(found.columns.index(found.text[0])):
+        rows = rows.rename({found.text[0]: "text"})  # the sheet has a header, though the file had none
     blank = [pl.lit(None, pl.String).alias(name) for name in labels if not match_column(name, found.columns)]
     rows = chosen.join(rows, left_on=sheet.ROW, right_on=LINE, maintain_order="left").with_columns(blank)
     return rows.select(pl.exclude(chosen.columns), *chosen.columns)

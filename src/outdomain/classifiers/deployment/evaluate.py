@@ -118,8 +118,8 @@ def evaluate(
     # Copies of a text are one unit, as is a group.
     units = rows.select(pl.coalesce("g" + pl.col("group") if by_groups else None, "t" + pl.col("text")))
     figures, every = _Figures(run, codes(units.to_series()), bands), np.ones(len(rows), bool)
-    metrics = metrics_for(run.has_positive, bool(card.multi_label))
-    metric = card.metric if card.metric in metrics else metrics[0]
+    whole = figures(metrics_for(run.has_positive, bool(card.multi_label)), every)
+    metric = card.metric if card.metric in whole else "accuracy"
     main: list[Metric] = list(dict.fromkeys([metric, "accuracy"]))
 
     def of_class(number: int) -> Part:
@@ -154,5 +154,5 @@ def evaluate(
         groups={
             name: of_group(name) for name in list(class_sizes(rows["group"].drop_nulls()))[:_MOST_GROUPS]
         },
-        **figures(metrics, every),
+        **whole,
     )

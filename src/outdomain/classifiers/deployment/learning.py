@@ -37,6 +37,12 @@ def _families(texts: pl.Series) -> np.ndarray:
     return np.where(is_vast, family.max() + 1 + np.arange(len(family)), family)
 
 
+def _rarest(truth: np.ndarray) -> np.ndarray:
+    """Each row's class. Of several labels, the rarest says most of its words."""
+    order = np.argsort(truth.sum(axis=0), kind="stable")
+    return order[truth[:, order].argmax(axis=1)]
+
+
 def _chance(tested: Tested, random: np.random.Generator) -> float:
     same = random.permutation(tested.answers) == tested.truth
     return float(same.reshape(len(same), -1).all(axis=1).mean())
@@ -69,8 +75,7 @@ def learn_reference(
     novelty, fresh, rarity[is_sampled] = learn_novelty(
         Sample(
             words=words,
-            # Of several labels, the rarest says most of a row's words.
-            classes=(truth / truth.sum(axis=0, dtype=np.float32).clip(1)).argmax(axis=1),
+            classes=_rarest(truth),
             vectors=embed(sample) if embed else None,
             distinct=random.permutation(np.unique(codes(canonical(texts)), return_index=True)[1]),
             hidden=hidden,

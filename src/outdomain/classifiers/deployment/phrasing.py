@@ -177,7 +177,8 @@ def _evaluation_notes(result: Evaluation) -> Iterator[Note]:
         yield Note(text, "warning", label="Not new")
     lacking = {"label": result.unlabelled, "text": result.empty}
     if left := series(f"{counted(rows, 'row')} with no {what}" for what, rows in lacking.items() if rows):
-        yield Note(f"{left}.", label="Left out")
+        is_unclear = result.unlabelled and result.sample and "micro_f1" in result.figures
+        yield Note(f"{left}." + " Write [] where a row truly has none." * bool(is_unclear), label="Left out")
 
 
 def _parts(kind: str, parts: Mapping[str, Part], worst_by: str) -> list[Table]:

@@ -99,15 +99,16 @@ class Rates:
 def learn_rates(words: Presence, groups: np.ndarray, random: np.random.Generator) -> tuple[Rates, bool]:
     """Also whether new sources show: whether nearly each of these has shifted, by the others' rates."""
     sources = known_sources(groups)
-    counts = np.array([words.counts(own) for own in sources], np.float32)
+    kept = np.argsort(-words.counts(sources[0]), kind="stable")[: 2 * _MOST_WORDS]
+    counts = np.array([words.counts(own)[kept] for own in sources])
     rows = np.array([own.sum() for own in sources])
     shows = []
     for held in range(1, len(sources) if len(sources) > 2 and rows[1:].sum() >= 0.9 * rows[0] else 0):
         sample = np.zeros(words.texts)
         sample[random.permutation(np.flatnonzero(sources[held]))[:ENOUGH_ROWS]] = 1
-        common = words.counts(sample) > 1
+        common = (own := words.counts(sample)[kept]) > 1
         others, sizes = np.delete(counts[:, common], held, axis=0), np.delete(rows, held)
         others[0], sizes[0] = others[0] - counts[held, common], sizes[0] - rows[held]
-        found = surprise(words.counts(sample)[common] / sample.sum(), limits(others, sizes)[1], sample.sum())
+        found = surprise(own[common] / sample.sum(), limits(others, sizes)[1], sample.sum())
         shows.append(found.max(initial=0) > np.log(max(1, common.sum()) / ALPHA))
-    return Rates.of(words.hashes, counts, rows), bool(shows and np.mean(shows) >= 0.8)
+    return Rates.of(words.hashes[kept], counts, rows), bool(shows and np.mean(shows) >= 0.8)
