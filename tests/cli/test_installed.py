@@ -13,6 +13,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from docs.pages import blocks, commands
 from toy import notes, write_csv
 
 pytestmark = pytest.mark.installed
@@ -32,8 +33,8 @@ def test_from_installation_to_labels(tmp_path):
     (folder := tmp_path / "mes données").mkdir()
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
-    def call(*command):
-        subprocess.run(command, cwd=folder, env=environment, check=True)
+    def call(*command, cwd=folder):
+        subprocess.run(command, cwd=cwd, env=environment, check=True)
 
     if not (requirement := os.environ.get("OUTDOMAIN_INSTALL")):
         call(
@@ -46,6 +47,12 @@ def test_from_installation_to_labels(tmp_path):
     call(*pip, f"torch=={version('torch').partition('+')[0]}", requirement)
     (package,) = venv.glob("lib/python*/site-packages/outdomain")
     before, outdomain = files_of(package), venv / "bin" / "outdomain"
+
+    (empty := tmp_path / "tutorial").mkdir()
+    for arguments in commands("".join(blocks("sh", (CHECKOUT / "docs" / "tutorial.md").read_text("utf-8")))):
+        call(outdomain, *arguments, cwd=empty)
+    labelled = pl.read_csv(empty / "labelled.csv").filter(~pl.col("review"))
+    assert (labelled["predicted"] == labelled["filed_as"]).mean() > 0.85
 
     write_csv(folder / "notes.csv", notes(150), ("body", "fault"))
     call(outdomain, "init", "notes.csv")
