@@ -232,6 +232,8 @@ def test_python_takes_a_path_a_list_or_a_frame(tmp_path, model):
     ):
         with pytest.raises(OutdomainError, match=said):
             model.check(data)
+    with pytest.raises(OutdomainError, match="Did you mean 'label'"):
+        model.check(frame, lable="queue")
 
 
 def test_other_models_predict_and_evaluate_and_say_what_to_use(outdomain, here, final):

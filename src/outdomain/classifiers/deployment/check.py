@@ -1,6 +1,7 @@
 """What can be said of a file that has no labels."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import polars as pl
@@ -43,17 +44,14 @@ def check(
     options: Mapping[str, Any] | None = None,
 ) -> Check:
     reference = (judge := Judge(model)).needed_for("`check`")
-    if to_label is not None and not (isinstance(to_label, int) and to_label > 0):
+    if to_label is not None and not (isinstance(to_label, Integral) and to_label > 0):
         raise OutdomainError("The number of rows to label must be a whole number, such as 100.")
     found = surveyed(data, model.card, text, options or {})
     if not found.with_text:
         raise OutdomainError(
             f"{found.name} has no text in {listed(found.text)}, so there is nothing to check."
         )
-    tally, trees = (
-        Tally(reference, to_label or 0),
-        trees_column(found, model.card, trees),
-    )
+    tally, trees = Tally(reference, to_label or 0), trees_column(found, model.card, trees)
     for batch in batches(found):
         tally.add(judge(found.texts(batch), batch[trees] if trees else None))
     result = tally.result(model.classes, found.name)

@@ -19,6 +19,7 @@ _USUAL_ERROR, _USUAL_WEIGHT = 0.04, 3
 _SAME_SOURCE_ERROR = 0.01  # the final model is not quite the one that was tested
 _NEW_SOURCE_ERROR = 0.08  # on a new source, where none was held out
 _TAIL = 0.975
+_STRETCH = 1.2  # without it, the interval held 89% of the sources of four public corpora
 _MOST_FREEDOM = 6  # errors have heavy tails: now and then a source is unlike all the others
 _DRIFT_PULL = 0.36  # toward none: as much as four sources that lie 0.3 of the rows' spread from the rest
 
@@ -67,11 +68,21 @@ def cross_fitted(tested: Tested) -> np.ndarray:
     return found
 
 
+def _student(sources: int) -> float:
+    return special.stdtrit(min(sources + _USUAL_WEIGHT, _MOST_FREEDOM), _TAIL)
+
+
 def _spread(guessed: np.ndarray, found: np.ndarray, rows: np.ndarray, usual: float) -> np.ndarray:
     """The error to expect on one more source, beyond the noise of its rows. Each source has a row."""
-    squares = (_angle(found) - _angle(guessed)).T ** 2 - 0.25 / rows
-    assumed = usual**2 * (1 + 1 / max(len(rows), 1))  # the calibration has the luck of its own sources too
-    return np.sqrt((squares.sum(axis=-1).clip(0) + _USUAL_WEIGHT * assumed) / (len(rows) + _USUAL_WEIGHT))
+    count, errors, noise = len(rows), np.abs(_angle(found) - _angle(guessed)), 0.25 / rows[:, None]
+    assumed = usual**2 * (1 + 1 / max(count, 1))  # the calibration has the luck of its own sources too
+    variance = ((errors**2 - noise).sum(axis=0).clip(0) + _USUAL_WEIGHT * assumed) / (count + _USUAL_WEIGHT)
+    if not count:
+        return np.sqrt(variance)
+    # The interval also holds the largest error, or of many the one that leaves out 5%, whatever their shape.
+    own = np.sort(errors * np.sqrt(variance / (variance + noise)), axis=0)
+    largest = own[min(count, int(np.ceil((2 * _TAIL - 1) * (count + 1)))) - 1]
+    return np.maximum(np.sqrt(variance), largest / _student(count))
 
 
 class Drift(BaseModel):
@@ -140,7 +151,7 @@ class Calibration(BaseModel):
             drift=drift,
             rows=len(scores),
             sources=0 if tested.unit == "row" else len(large),
-            error=errors[0],
+            error=errors[0] * (1 if tested.unit == "row" else _STRETCH),
             share_errors=errors[1:].tolist(),
             sharpening=sharpening,
             score_without=without.tolist(),
@@ -153,7 +164,7 @@ class Calibration(BaseModel):
     def _bounds(self, guesses: np.ndarray, errors: np.ndarray, rows: float, is_new: bool) -> np.ndarray:
         """(2, guesses). The sources' part is Student's; the rows, the file's and those tested, add theirs."""
         errors = np.maximum(errors, _NEW_SOURCE_ERROR) if is_new else errors
-        between = errors * special.stdtrit(min(self.sources + _USUAL_WEIGHT, _MOST_FREEDOM), _TAIL)
+        between = errors * _student(self.sources)
         within = special.ndtri(_TAIL) * np.sqrt(0.25 / rows + 0.25 / self.rows)
         half = np.hypot(between, within)
         return np.sin((_angle(guesses) + np.array([-half, half])).clip(0, np.pi / 2)) ** 2

@@ -9,12 +9,13 @@ import polars as pl
 
 from outdomain.classifiers.card import Card
 from outdomain.classifiers.deployment.survey import Survey, survey, survey_frame
-from outdomain.errors import OutdomainError
+from outdomain.errors import OutdomainError, suggest
 from outdomain.features.rows import CHUNK
 from outdomain.runtime import progress
 from outdomain.tables.frames import is_table, to_polars
 from outdomain.tables.grid import LINE
 from outdomain.tables.header import find_column
+from outdomain.tables.settings import Reading
 
 
 def _as_frame(data: Any, labels: Any = None) -> pl.DataFrame:
@@ -34,6 +35,10 @@ def surveyed(
     data: Any, card: Card, text: Any, options: Mapping[str, Any], also: Sequence[str] = (), labels: Any = None
 ) -> Survey:
     """A string is a path. `also` names further columns that the file may have."""
+    for name in options.keys() - Reading.model_fields.keys():
+        raise OutdomainError(
+            f"There is no option '{name}'. {suggest(name, ['text', 'label', *Reading.model_fields])}"
+        )
     if not isinstance(data, str | PathLike):
         return survey_frame(_as_frame(data, labels), card, text, also)
     if labels is not None:

@@ -71,6 +71,17 @@ def _chosen(table: Table, card: Card, taken: list[str]) -> Table:
     return filtered([table], where)[0]
 
 
+def _labels(card: Card, table: Table, columns: list[pl.Series], is_sheet: bool) -> pl.Series:
+    """A cell for each row, which is null where nobody has labelled it."""
+    if len(columns) > 1 and not card.multi_label:
+        raise OutdomainError("This model gives one label a row, so `label` must name one column.")
+    cells = (cells_of(columns, table.place) if len(columns) > 1 else columns[0]).str.strip_chars()
+    missing = [name for name in (*SPREADSHEET_ERRORS, *_HIDDEN) if name not in card.classes]
+    # Among rows with several labels a blank means none, but in a sheet it has yet to be filled.
+    is_set = card.multi_label and len(columns) == 1 and not is_sheet and (cells != "").any()
+    return cells.set(cells.is_in(missing if is_set and blank_means_none(cells) else ["", *missing]), None)
+
+
 def _from_folder(folder: Path, card: Card, options: Mapping[str, Any]) -> Labelled:
     encoding = options.get("encoding") or card.reading.get("encoding")
     rows, findings = read_corpus(Corpus(data=folder, encoding=encoding))
@@ -96,49 +107,37 @@ def read_labelled(
     found = surveyed(data, card, text, options, [*wanted, *paths], labels)
     scan, frames = found.start()
     table = collect(frames, scan, limits.Allowance())
-    table = _chosen(table, card, [*wanted, *found.text])
+    if not (is_sheet := table.has(sheet.STANDS_FOR) and sheet.is_sheet(table.series(sheet.STANDS_FOR))):
+        table = _chosen(table, card, [*wanted, *found.text])
     columns = [table.series(name, "label") for name in each(label) or _label_columns(table, card, found)]
     names = [column.name for column in columns]
     if set(names) & set(found.text):
         raise OutdomainError(f"{found.name}: `text` and `label` name the same column. Change one.")
-    if len(columns) > 1 and not card.multi_label:
-        raise OutdomainError("This model gives one label a row, so `label` must name one column.")
-    if isinstance(group, str):
-        group = find_column(group, table.columns, found.name, "group")
-    else:
-        group = None if group is False else _group_column(card, found, [*names, *found.text])
+    if group is None:
+        group = _group_column(card, found, [*names, *found.text])
+    group = find_column(str(group), table.columns, found.name, "group") if group else None
 
-    places, trees = pl.Series("place", table.places, pl.String), trees_column(found, card, trees)
-    cells = (cells_of(columns, places.__getitem__) if len(columns) > 1 else columns[0]).str.strip_chars()
-    bands = next((table.series(name) for name in match_column(sheet.STANDS_FOR, table.columns)), None)
-    bands = bands if bands is not None and sheet.is_sheet(bands) else None
-    # Among rows with several labels a blank means none, but in a sheet it has yet to be filled.
-    blank_counts = card.multi_label and len(columns) == 1 and bands is None and blank_means_none(cells)
-    missing = [name for name in (*SPREADSHEET_ERRORS, *_HIDDEN) if name not in card.classes]
-    has_label = ~cells.is_in(missing if blank_counts and (cells != "").any() else ["", *missing])
-    nothing = pl.Series(dtype=pl.String).clear(len(table))
+    def optional(name: str | None) -> pl.Series:
+        cells = table.series(name) if name else pl.Series(dtype=pl.String).clear(len(table))
+        return cells.str.strip_chars().replace("", None)
+
     rows = pl.DataFrame(
         {
             "text": found.texts(table.frame),
-            "tree": table.series(trees) if trees else nothing,
-            "label": cells,
-            "group": merge_spellings(table.series(group).str.strip_chars().replace("", None))[0]
-            if group
-            else nothing,
-            "place": places,
+            "tree": optional(trees_column(found, card, trees)),
+            "label": _labels(card, table, columns, is_sheet),
+            "group": merge_spellings(optional(group))[0],
+            "place": pl.Series(table.places, dtype=pl.String),
         }
-        | ({} if bands is None else {sheet.STANDS_FOR: bands})
-    ).filter(has_label)
+        | ({sheet.STANDS_FOR: optional(sheet.STANDS_FOR)} if is_sheet else {})
+    ).drop_nulls("label")
     unlabelled, empty = len(table) - len(rows), int((rows["text"] == "").sum())
     if (rows := rows.filter(pl.col("text") != "")).is_empty():
         raise OutdomainError(
             f"{found.name} has no row with both a text and a label in {listed(names)}. Fill that in, or set "
             "`label` to the column that holds the labels. For a file with none, use `outdomain check`."
         )
-    own = (
-        label_sets(rows["label"], card.multi_label, rows["place"].__getitem__)
-        if card.multi_label
-        else rows["label"]
-    )
+    own = rows["label"]
+    own = label_sets(own, card.multi_label, rows["place"].__getitem__) if card.multi_label else own
     rows = rows.with_columns(label=_matched(own, card.classes))
     return Labelled(found.name, rows, found.text, names, group, scan.findings.lines(), unlabelled, empty)
