@@ -6,6 +6,7 @@ from platform import python_version
 from typing import Any
 
 from outdomain import __version__
+from outdomain.classifiers.evaluation.choice import recommendations
 from outdomain.classifiers.evaluation.leaderboard import read_study
 from outdomain.classifiers.evaluation.study import Study
 from outdomain.classifiers.report import leaderboards
@@ -55,7 +56,7 @@ def write_page(
     html = page.render(settings.title, sections, output.parent, _users_files(results, output))
     output.write_text(html, encoding="utf-8")
     methods = [Note(f"{name}: {method}") for name, method in leaderboards.methods(boards)]
-    scores = leaderboards.grid(boards) if boards else None
+    scores = leaderboards.grid(boards, recommendations(boards)) if boards else None
     said = text.summary([*sections, Section("What each model is", findings=methods)], scores)
     output.with_name("summary.txt").write_text(said, encoding="utf-8")
     output.with_name("verdict.html").write_text(page.fragment(sections), encoding="utf-8")

@@ -12,7 +12,7 @@ from outdomain.classifiers.evaluation.choice import recommend
 from outdomain.classifiers.evaluation.exports import metrics_table
 from outdomain.classifiers.evaluation.leaderboard import read_study
 from outdomain.classifiers.report import diagnostics
-from outdomain.classifiers.report.section import verdicts
+from outdomain.classifiers.report.verdicts import judged
 from outdomain.corpora.findings import CorpusFindings
 from outdomain.corpora.schemas import DOCUMENTS
 from outdomain.corpora.settings import Split
@@ -46,9 +46,13 @@ def board_of(builder):
     return read_study(builder.study())[1][0]
 
 
+def verdict_of(builder):
+    board, *onward = read_study(builder.study())[1]
+    return judged(board, recommend(board), onward)
+
+
 def said(builder):
-    """The first task's verdict and findings."""
-    task = verdicts(read_study(builder.study())[1])[0]
+    task = verdict_of(builder)
     return " ".join(note.text for note in [*task.verdicts, *task.findings])
 
 
@@ -117,10 +121,11 @@ def test_the_figure_to_expect_is_not_flattered_by_the_choice(tmp_path):
     assert choice.entry is board.ranked[0]
     assert abs(choice.expected.value - 0.5) < choice.entry.figures["accuracy"].value - 0.5
     assert f"Expect {choice.expected.value:.1%} accuracy" in said(builder)
+    assert lines(builder)["Score"].startswith(f"{choice.expected.value:.1%} accuracy")
 
 
 def lines(builder):
-    return {note.label: note.text for note in verdicts(read_study(builder.study())[1])[0].verdicts}
+    return {note.label: note.text for note in verdict_of(builder).verdicts}
 
 
 def test_the_verdict_is_five_lines_of_a_terminal(tmp_path, monkeypatch):
@@ -130,7 +135,7 @@ def test_the_verdict_is_five_lines_of_a_terminal(tmp_path, monkeypatch):
     (final := Path("results/final/t")).mkdir(parents=True)
     (final / "model.json").touch()
     builder.tasks["t"] = builder.tasks["t"].model_copy(update={"final": final})
-    title, *verdict = text.brief(verdicts([board_of(builder)])).split("\n\n")[0].splitlines()
+    title, *verdict = text.summary([verdict_of(builder)], None).split("\n\n")[0].splitlines()
     low, high = map(int, re.search(r"Expect (\d+) to (\d+)%", verdict[2]).groups())
     assert 60 < low <= 78 and 82 <= high < 100
     assert [title, *verdict] == [
@@ -138,7 +143,7 @@ def test_the_verdict_is_five_lines_of_a_terminal(tmp_path, monkeypatch):
         "  Use         m, saved in results/final/t.",
         "  Score       80.0% accuracy on unseen sources (all 5 values of `domain`); guessing gets 50%.",
         f"  New source  Expect {low} to {high}% accuracy, 9 times in 10.",
-        "  Doubt       None of the checks found a fault.",
+        "  Doubt       No check found a fault, but 5 sources are few: a very different one may score lower.",
         "  Next        Before you trust it on a new file: outdomain check results/final/t FILE",
     ]
 
@@ -147,7 +152,7 @@ def test_the_verdict_is_five_lines_of_a_terminal(tmp_path, monkeypatch):
 def test_the_next_command_names_the_model_as_a_shell_reads_it(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     builder = Builder(tmp_path / name).task("t", corpus(100), Split()).model("t", "m", skilled(0.9))
-    _, verb, model, _ = shlex.split(verdicts([board_of(builder)])[0].verdicts[-1].command)
+    _, verb, model, _ = shlex.split(verdict_of(builder).verdicts[-1].command)
     assert (verb, Path(model)) == ("check", Path(name, "models/t/m/seed-0")) and model[0] != "-"
 
 
@@ -175,7 +180,6 @@ def test_a_test_on_another_task_joins_the_training_tasks_verdict(tmp_path):
     builder = Builder(tmp_path).task("t", corpus(100), Split()).task("away", corpus(100, seed=5), Split())
     builder.model("t", "m", skilled(1)).model("t", "m", constant, test="away")
     assert lines(builder)["New source"] == "On away it has 50.0% accuracy."
-    assert len(verdicts(read_study(builder.study())[1])) == 1
 
 
 def test_each_common_confusion_has_examples(tmp_path):

@@ -13,7 +13,7 @@ from outdomain.files import OUTDATED
 from outdomain.stats.metrics import METRICS, value
 from outdomain.wording import counted, series
 
-_NOTICEABLE = 0.0005
+NOTICEABLE = 0.0005
 
 
 def place(folder: Path) -> str:
@@ -41,7 +41,7 @@ def recommendation(board: Leaderboard, choice: Choice) -> Iterator[str]:
         f"Expect {scored(choice.expected.value, choice.metric)} on {where} ({interval(choice.expected)})"
         f"{mean_of(board, entry)}."
     )
-    if choice.bias >= _NOTICEABLE:
+    if choice.bias >= NOTICEABLE:
         own = entry.figures[choice.metric].value
         yield f"It scored {own:.1%}, of which {100 * choice.bias:.1f} points are the luck of being the best."
     if settings.kind == "temporal" and choice.by_test:  # earlier cut points leave less to learn from

@@ -9,6 +9,7 @@ import polars as pl
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.report import plots
+from outdomain.classifiers.report.advice import NOTICEABLE
 from outdomain.classifiers.report.phrases import flagged, flags, stem
 from outdomain.classifiers.report.splits import titled
 from outdomain.report.parts import P_VALUE, Block, Figure, Section, Table, percent, table_of
@@ -193,7 +194,7 @@ def _cell(board: Leaderboard, model: str) -> str | None:
     return f"{100 * entry.figures[board.metric].value:.1f}{spread} {marks}".strip()
 
 
-def grid(boards: list[Leaderboard]) -> Table:
+def grid(boards: list[Leaderboard], choices: Mapping[str, Choice | None]) -> Table:
     """Models by leaderboards, or the other way round if that is the narrower."""
     models = list(dict.fromkeys(model for board in boards for model in board.expected))
     names = {board: METRICS[board.metric].name for board in boards if board.entries}
@@ -204,6 +205,8 @@ def grid(boards: list[Leaderboard]) -> Table:
     used = "".join(filter(None, (cell for column in cells for cell in column)))
     marks = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used]
     key = " ".join([f"Mean test {name}, in per cent.", *marks])
+    if any(choice and choice.bias >= NOTICEABLE for choice in choices.values()):
+        key += " A verdict's score can be lower, since it leaves out the luck of being the best."
     corner, down, across = "Model", models, titles
     if len(boards) > max(len(models), _MOST_ACROSS):
         corner, down, across, cells = "Task", titles, models, [*map(list, zip(*cells, strict=True))]
@@ -252,7 +255,7 @@ def overview(boards: list[Leaderboard], choices: Mapping[str, Choice | None]) ->
     return Section(
         "Results",
         [
-            grid(boards),
+            grid(boards, choices),
             Table("methods", "What each model is", used, folded=True),
             *transfer(boards, choices),
         ],

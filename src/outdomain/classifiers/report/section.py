@@ -21,11 +21,6 @@ from outdomain.report.parts import Block, Note, Section
 from outdomain.report.settings import Report
 
 
-def verdicts(boards: list[Leaderboard]) -> list[Section]:
-    """Each task's verdict and findings, with no table or figure."""
-    return _tasks(boards, recommendations(boards), None)
-
-
 def sections(tasks: list[TaskResults], boards: list[Leaderboard], settings: Report) -> list[Section]:
     """A run whose predictions are absent, or a task whose files are, is marked as missing."""
     choices = recommendations(boards)
@@ -35,14 +30,14 @@ def sections(tasks: list[TaskResults], boards: list[Leaderboard], settings: Repo
 
 
 def _tasks(
-    boards: list[Leaderboard], choices: Mapping[str, Choice | None], settings: Report | None
+    boards: list[Leaderboard], choices: Mapping[str, Choice | None], settings: Report
 ) -> list[Section]:
     """A section for each task, which ends with one for each other task that its models are tested on."""
 
     def section(board: Leaderboard) -> Section:
         choice = choices.get(board.trained.name)
         onward = [b for b in boards if b.transfer and b.trained is board.trained and not board.transfer]
-        blocks = _blocks(board, choice, settings) if settings and board.entries else []
+        blocks = _blocks(board, choice, settings) if board.entries else []
         return replace(judged(board, choice, onward), blocks=[*blocks, *map(section, onward)])
 
     return [section(board) for board in boards if not board.transfer]

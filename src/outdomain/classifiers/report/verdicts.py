@@ -18,6 +18,7 @@ from outdomain.report.parts import Note, Section
 from outdomain.stats.metrics import METRICS
 
 _LEAST_GAIN = 0.05  # over guessing, if no test shows it
+_FEW_SOURCES = 10
 _VAGUE = 0.5  # a range as wide as this says little
 _ROWS = {
     "grouped": "{} random test rows",
@@ -49,7 +50,7 @@ def judged(board: Leaderboard, choice: Choice | None, onward: Sequence[Leaderboa
         Note(_use(case), label="Use"),
         Note(_score(case, has_range=bool(sources and sources.range)), label="Score"),
         Note(_new_source(board, sources, _other_task(case.entry, onward)), label="New source"),
-        _doubt(found),
+        _doubt(found, sources),
     ]
     if folder := choice and (shipped(board) or choice.run.files.folder):
         command = shlex.join(["outdomain", "check", place(folder), "FILE"])
@@ -128,7 +129,10 @@ def _other_task(entry: Entry, onward: Sequence[Leaderboard]) -> str:
     return f"On {name}{lowest} it has {scored(value, metric)}."
 
 
-def _doubt(found: list[Doubt]) -> Note:
-    if not found:
-        return Note("None of the checks found a fault.", label="Doubt")
-    return Note(found[0].plainly or found[0].text, "warning", label="Doubt")
+def _doubt(found: list[Doubt], sources: Spread | None) -> Note:
+    if found:
+        return Note(found[0].plainly or found[0].text, "warning", label="Doubt")
+    caveat = ""
+    if sources and sources.range and sources.unseen < _FEW_SOURCES:
+        caveat = f", but {sources.unseen} sources are few: a very different one may score lower"
+    return Note(f"No check found a fault{caveat}.", label="Doubt")
