@@ -10,7 +10,7 @@ from outdomain.stats.intervals import ALPHA
 from outdomain.stories.evaluation.export import StoryTables
 from outdomain.stories.evaluation.results import Results
 from outdomain.stories.report import figures
-from outdomain.stories.report.cells import CONTROLS, SET, SET_NAME, SPREAD, quoted, wide, with_interval
+from outdomain.stories.report.cells import CONTROLS, SET, SET_NAME, SPREAD, quoted, wide
 from outdomain.stories.report.measures import curve_sets
 from outdomain.stories.settings import AUTHORED
 from outdomain.wording import series
@@ -30,13 +30,13 @@ def _quantities(findings: StoryTables, loss: str) -> dict[str, Quantities]:
     return {str(name): {row["quantity"]: row for row in rows.rows(named=True)} for (name,), rows in parts}
 
 
-def _cell(found: Quantities, quantity: str, spec: str) -> str | None:
+def _cell(found: Quantities, quantity: str, spec: str) -> dict[str, float | None] | None:
     if (row := found.get(quantity)) is None:
         return None
     low, high = row["low"], row["high"]
     if spec.endswith("%") and low is not None:
         low, high = max(low, 0), min(high, 1)
-    return with_interval(row["value"], low, high, spec)
+    return {"value": row["value"], "low": low, "high": high}
 
 
 def _outcome(row: dict[str, Any]) -> str:
@@ -103,7 +103,12 @@ def sections(results: Results, findings: StoryTables) -> list[Section]:
 
 def _table(rows: dict[str, Quantities], first: str, columns: dict[str, tuple[str, str]]) -> pl.DataFrame:
     cells = {head: [_cell(found, *how) for found in rows.values()] for head, how in columns.items()}
-    return pl.DataFrame({first: list(rows), **cells}, dict.fromkeys([first, *cells], pl.String))
+    interval = pl.Struct(dict.fromkeys(("value", "low", "high"), pl.Float64))
+    return pl.DataFrame({first: list(rows), **cells}, {first: pl.String, **dict.fromkeys(cells, interval)})
+
+
+def _formats(columns: dict[str, tuple[str, str]]) -> dict[str, str]:
+    return {head: spec.replace(".", "z.") for head, (_, spec) in columns.items()}
 
 
 def _against_controls(results: Results, collections: dict[str, Quantities]) -> list[Block]:
@@ -138,6 +143,7 @@ def _against_controls(results: Results, collections: dict[str, Quantities]) -> l
             "The transfer rate against its controls",
             _table(labelled, "Stories", rates),
             basis,
+            _formats(rates),
         ),
         Table(
             "stories-likelihood",
@@ -145,6 +151,7 @@ def _against_controls(results: Results, collections: dict[str, Quantities]) -> l
             _table(labelled, "Stories", likelihoods),
             f"{basis} In nats an object. Each is scored after its own subject and verb and after "
             "another tuple's, so chance wins 50% of pairs.",
+            _formats(likelihoods),
         ),
     ]
 
@@ -210,6 +217,6 @@ def _tuning(results: Results, findings: StoryTables) -> list[Block]:
         rows = _table(runs, "Loss, stories", columns).with_columns(**levels)
         rows = rows.select(*rows.columns[:2], *levels, *list(columns)[1:])
         blocks.append(
-            Table("stories-losses", "The choice of loss", rows, formats=dict.fromkeys(levels, ".3f"))
+            Table("stories-losses", "The choice of loss", rows, formats=_formats(columns), digits=3)
         )
     return blocks
