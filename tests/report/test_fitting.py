@@ -127,12 +127,19 @@ def test_in_a_plain_article_no_latex_table_is_overfull(results, tmp_path, size):
     assert faults(r"\begin{tabular}{p{2em}}" + "W" * 9 + r"\end{tabular}")  # the log does show such a cell
 
 
+def test_each_part_of_a_wide_table_names_its_rows():
+    cells = [[measure, system, *["-123.456"] * 7] for measure in ("words", "quality") for system in "ab"]
+    parts = layout.fitted(["n"] * 9, cells, [False] * 2 + [True] * 7, 30, 0.7)
+    assert [[column.at for column in part] for part in parts] == [[0, 1, 2, 3, 4, 5], [0, 1, 6, 7, 8]]
+
+
 def test_any_table_is_fitted_with_every_column_once_and_no_number_wrapped():
     random = np.random.default_rng(0)
     for _ in range(50):
         numeric = random.random(count := random.integers(1, 30)) < 0.6
         headings = ["word " * random.integers(1, 6) for _ in numeric]
         cells = [["1" * random.integers(1, 12 if number else 200) for number in numeric] for _ in range(3)]
+        cells = [[f"{number}{row[0]}", *row[1:]] for number, row in enumerate(cells)]
         parts = layout.fitted(headings, cells, numeric, 38, 0.7)
         assert [column.at for part in parts for column in part[1:]] == list(range(1, count))
         for part in parts:

@@ -53,30 +53,51 @@ class Column:
 
 
 def _narrowest(at: int, heading: str, cells: set[str], numeric: bool) -> Column:
+    """Numbers never wrap, and only long words break."""
     natural = max(map(width, cells), default=0)
-    word = min(max(width(word.strip()) for word in words(heading)), _LONGEST_WORD)
-    least = max(word, min(width(heading) / 3, _LONGEST_WORD), natural * numeric)
-    return Column(at, numeric, natural, least).widened(_NARROWEST)
+    pieces = {word.strip() for text in [heading, *(() if numeric else cells)] for word in words(text)}
+    least = min(max(width(heading) / 3, *map(width, pieces)), _LONGEST_WORD)
+    return Column(at, numeric, natural, max(least, natural * numeric)).widened(_NARROWEST)
+
+
+def _keys(columns: list[Column], cells: Sequence[Sequence[str]], room: float) -> list[Column]:
+    """The first column, and the next ones of text until they tell the rows apart or take half the room."""
+    count = 1
+    while (
+        count < len(columns) - 1
+        and not columns[count].numeric
+        and len({tuple(row[:count]) for row in cells}) < len(cells)
+        and sum(column.width for column in columns[: count + 1]) <= room / 2
+    ):
+        count += 1
+    return columns[:count]
 
 
 def fitted(
     headings: Sequence[str], cells: Sequence[Sequence[str]], numeric: Sequence[bool], room: float, gap: float
 ) -> list[list[Column]]:
-    """The parts, each of which begins with the first column. `gap` is the space that a column adds."""
+    """The parts, each of which begins with the columns that name a row. Each column adds a `gap`."""
 
-    def fits(columns: list[Column]) -> bool:
-        return sum(column.width + gap for column in columns) <= room
+    def taken(columns: list[Column]) -> float:
+        return sum(column.width + gap for column in columns)
+
+    def divided(most: float) -> list[list[Column]]:
+        parts = [[*keys]]
+        for column in every[len(keys) :]:
+            if len(parts[-1]) > len(keys) and taken([*parts[-1], column]) > most:
+                parts.append([*keys])
+            parts[-1].append(column)
+        return parts
+
+    def widest(part: list[Column]) -> list[Column]:
+        wider = ([column.widened(step / 4) for column in part] for step in range(int(4 * room), 0, -1))
+        return next((columns for columns in wider if taken(columns) <= room), part)
 
     every = [
         _narrowest(at, name, {row[at] for row in cells}, numeric[at]) for at, name in enumerate(headings)
     ]
-    parts = [every[:2]]
-    for column in every[2:]:
-        if not fits([*parts[-1], column]):
-            parts.append(every[:1])
-        parts[-1].append(column)
-    widest = []
-    for part in parts:
-        wider = ([column.widened(steps / 4) for column in part] for steps in range(int(4 * room), 0, -1))
-        widest.append(next(filter(fits, wider), part) if any(column.may_wrap for column in part) else part)
-    return widest
+    keys, most = _keys(every, cells, room), room
+    # As few parts as will do, and those as even as they can be.
+    while most > 1 and len(divided(most - 1)) == len(divided(room)) > 1:
+        most -= 1
+    return [widest(part) for part in divided(most)]
