@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from classifiers.evaluation.test_probe import planted
-from classifiers.report.test_verdicts import board_of, by_source, said, sources
+from classifiers.report.test_verdicts import board_of, by_source, lines, said, sources
 from corpora.synthetic import corpus, documents, sentences
 from report.made_up import Builder, constant, skilled
 from report.test_results import summary, table, written
@@ -68,10 +68,10 @@ def test_a_source_with_hardly_a_positive_row_is_not_called_the_worst(tmp_path):
 @pytest.mark.parametrize(("skill", "fails"), [(0.52, True), (0.85, False)])
 def test_models_that_do_not_carry_over_are_said_not_to(tmp_path, skill, fails):
     docs = planted(lambda source, label, _: 2 * source + label)
-    verdict = said(
-        Builder(tmp_path).task("t", docs, Split(folds=4), probe=True).model("t", "m", skilled(skill))
-    )
+    builder = Builder(tmp_path).task("t", docs, Split(folds=4), probe=True).model("t", "m", skilled(skill))
+    verdict = said(builder)
     assert ("The models do not carry over" in verdict) == fails
+    assert ("Sources differ: a simple model gets" in lines(builder)["Doubt"]) != fails
     assert "mostly from other text" in verdict
     assert "Labelling 25 and 100 rows of a new source" in verdict
 

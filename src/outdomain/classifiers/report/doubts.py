@@ -24,7 +24,7 @@ _FEW_KNOWN = 0.6
 _SMALL_GAP = 0.01
 _WIDE = 0.2  # an interval
 _WEAK, _LEAST_OF_A_CLASS = 0.5, 10  # the share of a class's rows that are found, and how many can show it
-_MUCH = 0.05  # of the rows
+_MUCH = 0.05  # of the rows, or of a score
 
 
 class Doubt(NamedTuple):
@@ -244,6 +244,17 @@ def _shortfalls(case: Case) -> Iterator[Doubt]:
             yield Doubt(sentence.format(series(map("".join, models.items()), 50)), is_minor=not is_grave)
 
 
+def _sources_differ(case: Case) -> Iterator[Doubt]:
+    probe = case.board.trained.probe
+    if probe and (loss := probe.loss) and loss.gap.low > 0 and loss.gap.value > _SMALL_GAP:
+        said = (
+            f"Sources differ: a simple model gets {loss.seen.value:.0%} on ones it has seen, but "
+            f"{loss.unseen.value:.0%} on new ones."
+        )
+        allowed = "" if case.board.seen_groups else " The score is of new ones, so it allows for this."
+        yield Doubt(said + allowed, said, is_minor=loss.gap.value < _MUCH)
+
+
 def _ageing(case: Case) -> Iterator[Doubt]:
     probe = case.board.trained.probe
     if probe and (found := probe.ageing) and found.change.high < 0 and found.change.value < -_SMALL_GAP:
@@ -283,6 +294,7 @@ _CHECKS: dict[Callable[[Case], Iterator[Doubt]], bool] = {
     _reading: False,
     _split_faults: False,
     _shortfalls: True,
+    _sources_differ: False,
     _ageing: False,
     _weak_class: False,
     _corpus_faults: False,

@@ -37,3 +37,4 @@ MULTI_LABEL_TERMS = TERMS | {
     "accuracy": "the share of rows that get all of their labels, and no other.",
     "majority class": "the labels that it is best to give to every row. Doing so is the mark to beat.",
 }
+GUESSING = {"guessing": "a classifier's own answers in random order, which here does better than `majority`."}

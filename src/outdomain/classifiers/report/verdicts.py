@@ -12,7 +12,7 @@ from outdomain.classifiers.report.doubts import Case, Doubt, doubts
 from outdomain.classifiers.report.findings import findings
 from outdomain.classifiers.report.phrases import rough, scored
 from outdomain.classifiers.report.splits import groups_tested
-from outdomain.classifiers.report.terms import MULTI_LABEL_TERMS, TERMS
+from outdomain.classifiers.report.terms import GUESSING, MULTI_LABEL_TERMS, TERMS
 from outdomain.report.labels import clipped
 from outdomain.report.parts import Note, Section
 from outdomain.stats.metrics import METRICS
@@ -57,6 +57,8 @@ def judged(board: Leaderboard, choice: Choice | None, onward: Sequence[Leaderboa
         lines.append(Note("Before you trust it on a new file:", label="Next", command=command))
     gist = f"{case.entry.name}, {scored(case.figure.value, board.metric)}"
     terms = MULTI_LABEL_TERMS if board.multi_label else TERMS
+    if round(case.chance, 2) > round(board.baseline.value, 2):  # or else it is the majority class's figure
+        terms = terms | GUESSING
     return Section(title, verdicts=lines, findings=below, terms=terms, gist=gist)
 
 
