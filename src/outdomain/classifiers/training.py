@@ -25,6 +25,8 @@ from outdomain.features.rows import Rows, Stored
 from outdomain.files import files_under, sha256
 from outdomain.tables import parquet
 
+_SAME_LABELS = "the best set of labels to give every row"
+
 
 def make_training(
     train: pl.DataFrame,
@@ -91,7 +93,7 @@ def train_models(
             where=read.where,
             reading=read.settings.model_dump(exclude_none=True),
             masked=read.masked,
-            method=settings.method,
+            method=_SAME_LABELS if settings.is_baseline and training.multi_label else settings.method,
             revisions=revisions,
             digests=digests,
             train_rows=len(

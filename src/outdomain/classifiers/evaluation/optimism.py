@@ -1,7 +1,7 @@
 """The optimism gap: how much better one cheap model looks once an honest split's rows are shuffled.
 
 Rows change places only within their class, so the two splits have as many rows of each class on each side.
-Of a row's several labels, the rarest is its class.
+With several labels a row, they change places if they have as many labels and the same rarest one.
 """
 
 from contextlib import suppress
@@ -102,7 +102,8 @@ def _compare(
         return Outcomes(0, fold, model.labels[test], np.concatenate(predicted), test)
 
     random, stand_in = np.random.default_rng(0), np.empty(len(units), int)
-    stand_in[np.argsort(model.strata, kind="stable")] = np.lexsort((random.random(len(units)), model.strata))
+    alike = model.strata * (model.classes + 1) + model.labels.sum(1) if model.multi_label else model.strata
+    stand_in[np.argsort(alike, kind="stable")] = np.lexsort((random.random(len(units)), alike))
     honest, shuffled, most = [], [], min(_MOST_TRAINED, 2 * _MOST_TRAINED // len(sides))
     if model.multi_label:
         most = min(most, _MOST_CELLS // model.classes // len(sides))

@@ -13,8 +13,6 @@ from outdomain.report.parts import COUNT, Block, Note, Table
 from outdomain.stats.metrics import METRICS
 from outdomain.wording import counted
 
-_MOST_SWAPS = 200
-
 
 def section(board: Leaderboard, entry: Entry, examples: int) -> Iterator[Block]:
     yield from diagnostics.classes(board, entry)
@@ -23,7 +21,7 @@ def section(board: Leaderboard, entry: Entry, examples: int) -> Iterator[Block]:
         yield Table(
             f"{stem(board)}-swaps",
             f"The labels that {entry.name} takes for each other: {board.title}",
-            pairs.head(_MOST_SWAPS).rename(str.capitalize),
+            pairs.rename(str.capitalize),
             "Test rows in which it misses one label and adds another, as a mean over seeds.",
             {"Rows": COUNT},
             shown=12,
