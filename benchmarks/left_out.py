@@ -1,7 +1,7 @@
 """A run with one source left out of the whole procedure, for deployment.py. Its scores are cached.
 
 The split and the learners are the workflow's own. The encoder is MiniLM. A fifth of each source is kept
-back as fresh rows, and a source trains with at most 300 rows.
+back as fresh rows. Where sources are many, each trains with at most 300 rows.
 """
 
 import os
