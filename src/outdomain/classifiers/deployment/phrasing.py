@@ -118,7 +118,8 @@ def of_check(result: Check) -> Section:
     tables = [_table("Each class's share, in per cent, those that moved most first", shares)]
     if result.examples:
         examples = (
-            {"Row": each.row, "Text": each.text and clipped(each.text, 90)} for each in result.examples
+            {"Row": each.row, "Novelty, %": 100 * each.novelty, "Text": each.text and clipped(each.text, 80)}
+            for each in result.examples
         )
         tables.append(_table("The least familiar rows", examples))
     return Section(_title(result, result.text_columns), tables, list(_check_notes(result)))
