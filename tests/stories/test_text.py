@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from outdomain.stories.text import sentence_starts, story_text, tidy, words
+from outdomain.stories.text import is_refusal, sentence_starts, story_text, tidy, words
 
 PROSE = "Mary didn't go. \"I can't,\" she said (twice). It's $5, and the dog's bowl is empty!"
 
@@ -55,3 +55,9 @@ def test_sentences_start_after_stops_but_not_after_titles():
 @given(st.text("abAi .!?\"'`(),\n’“”", max_size=40))
 def test_tidying_keeps_every_letter(text):
     assert "".join(words(tidy(text))).lower().replace("'", "") == "".join(filter(str.isalpha, text)).lower()
+
+
+def test_declining_to_help_with_a_story_is_a_refusal_but_the_idiom_is_not():
+    assert is_refusal("I'm sorry, but I can't help with a story that depicts burglary.")
+    assert is_refusal("I cannot help you write that story.")
+    assert not is_refusal("I can't help thinking of the story that my father told.")

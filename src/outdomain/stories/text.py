@@ -26,7 +26,8 @@ _REFUSAL = re.compile(
     r"(?:(?:I'm |I am )?(?:very |so )?[Ss]orry|I apologi[sz]e|Unfortunately|As an AI\b[^.]{0,40}?)?,? ?"
     r"(?:but )?I(?: can't| cannot| won't| will not|(?:'m| am) (?:not |un)able to) "
     r"(?:(?:help|assist|comply) with (?:that|this)\b"
-    r"|(?:fulfill?|write|generate|create|produce|provide)\b[^.]{0,30}\b(?:request|story|content|prompt)\b)"
+    r"|(?:(?:help|assist)(?: you)? (?:with|write)|fulfill?|write|generate|create|produce|provide)"
+    r"\b[^.]{0,30}\b(?:request|story|content|prompt)\b)"
 )
 _WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
 
