@@ -12,7 +12,9 @@ from outdomain.config import load_config
 from outdomain.errors import OutdomainError
 from outdomain.stories.collection import prepare, read_collection
 from outdomain.stories.evaluation.columns import distinct, gather
+from outdomain.stories.propose import propose
 from outdomain.stories.settings import Collection, Stories
+from outdomain.tables.settings import Reading
 
 TABLE = (
     "id,System,story,rating\n1,Big,One.,4\n1,small,Two.,\n2,big ,Three.,5\n2,small,Four.,1\n3,Big,One.,2\n"
@@ -73,6 +75,43 @@ def test_init_writes_a_config_for_stories_unless_a_label_is_named(save, tmp_path
     assert load_config(config).stories is None
 
 
+SHEET = "Prompt #,Writing Prompt,Model,Output,My Score (1-5)\n" + "".join(
+    f"{n // 2},Write of hen {n // 2}.,{'ab'[n % 2]},The hen laid {n} eggs that day.,{n % 5 or ''}\n"
+    for n in range(12)
+)
+
+
+def test_init_proposes_the_columns_of_a_spreadsheet_but_leaves_a_score_to_the_user(save, tmp_path):
+    write_config(save(SHEET), None, config := tmp_path / "config.yaml", False, {})
+    mine = load_config(config).stories.collections["mine"]
+    assert (mine.system, mine.prompt, mine.ratings) == ("Model", "Writing Prompt", None)
+    assert read_collection(mine)["text"][0] == "The hen laid 0 eggs that day."
+    config.write_text(config.read_text().replace("# ratings", "ratings"))
+    assert load_config(config).stories.collections["mine"].ratings == ("My Score (1-5)",)
+
+
+def test_init_classifies_a_chat_log_with_classes_unless_its_system_is_named(save, tmp_path):
+    table, config = save(SHEET.replace("Prompt #", "category")), tmp_path / "config.yaml"
+    assert not propose(table, Reading(), {}).are_stories
+    write_config(table, None, config, False, {"system": "Model", "ratings": ["5"]})
+    stories = read_collection(load_config(config).stories.collections["mine"])
+    assert stories["ratings"][1] == [{"name": "My Score (1-5)", "value": 1}]
+    with pytest.raises(OutdomainError, match="`--label` is for a classifier"):
+        write_config(table, None, config, True, {"system": "Model", "label": ["category"]})
+
+
+def test_score_points_out_columns_that_it_was_not_given_before_it_loads_a_model(
+    save, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setitem(sys.modules, "outdomain.stories.score", None)
+    with pytest.raises(ImportError):
+        score_file(save(SHEET), tmp_path / "out.csv", {"prompt": "2"}, {}, {})
+    said = capsys.readouterr().err
+    assert (
+        "add --system Model" in said and "add --ratings 'My Score (1-5)'" in said and "--prompt" not in said
+    )
+
+
 def test_score_names_a_judges_settings_as_options(save, tmp_path, monkeypatch):
     monkeypatch.setenv("OUTDOMAIN_CACHE", str(tmp_path))
     with ChatServer(lambda *_: (401, {})) as mock, pytest.raises(OutdomainError, match="`--key-variable`"):
@@ -82,7 +121,9 @@ def test_score_names_a_judges_settings_as_options(save, tmp_path, monkeypatch):
 def test_score_prints_the_comparison_and_keeps_the_ratings(save, tmp_path, monkeypatch, capsys):
     def by_length(texts, prompts):
         words = [len(text.split()) for text in texts]
-        return pl.DataFrame({"quality": [1 / count for count in words], "words": words, "notes": None})
+        return pl.DataFrame(
+            {"quality": [1 / count for count in words], "words": words, "notes": None, "weakness": ""}
+        )
 
     monkeypatch.setitem(sys.modules, "outdomain.stories.score", type(sys)("stand-in"))
     sys.modules["outdomain.stories.score"].score_stories = by_length

@@ -50,6 +50,12 @@ Trees = Annotated[str | None, Option(metavar="COLUMN", help="Bracketed trees, if
 TrustRemoteCode = Annotated[
     bool, Option("--trust-remote-code", help="Let a model run the code that its checkpoint came with.")
 ]
+Prompt = Annotated[str | None, Option(metavar="COLUMN", help="The prompts that stories were written for.")]
+System = Annotated[str | None, Option(metavar="COLUMN", help="The story generators to compare.")]
+Ratings = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="People's ratings of stories, which rank.")
+]
+Scores = Annotated[list[str] | None, Option(metavar="COLUMN", help="Other scores of stories, to check.")]
 # These are the config's reading settings, under the same names and with the same values.
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
 Separator = Annotated[
@@ -100,6 +106,10 @@ def init(
     label: Labels = None,
     multi_label: MultiLabel = None,
     group: Group = None,
+    system: System = None,
+    prompt: Prompt = None,
+    ratings: Ratings = None,
+    scores: Scores = None,
     sheet: Sheet = None,
     separator: Separator = None,
     quoting: Quoting = None,
@@ -111,6 +121,7 @@ def init(
 
     reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
     columns = _given(text=text, label=label, multi_label=multi_label, group=group)
+    columns |= _given(system=system, prompt=prompt, ratings=ratings, scores=scores)
     write_config(file, study, output, force, columns | reading)
 
 
@@ -251,16 +262,12 @@ def score(
     stories: Annotated[Path, Argument(help="A table of stories, a folder with one in each file, or a text.")],
     output: Output,
     text: Text = None,
-    prompt: Annotated[
-        str | None, Option(metavar="COLUMN", help="The prompts, which relevance needs.")
-    ] = None,
+    prompt: Prompt = None,
     identifier: Annotated[str | None, Option("--id", metavar="COLUMN", help="The stories' ids.")] = None,
     group: Annotated[str | None, Option(metavar="COLUMN", help="Genres or other groups, to keep.")] = None,
-    system: Annotated[str | None, Option(metavar="COLUMN", help="The generators to compare.")] = None,
-    ratings: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="People's ratings, which rank.")
-    ] = None,
-    scores: Annotated[list[str] | None, Option(metavar="COLUMN", help="Other scores, to check.")] = None,
+    system: System = None,
+    ratings: Ratings = None,
+    scores: Scores = None,
     judge: Annotated[str | None, Option(metavar="MODEL", help="A chat model that rates each story.")] = None,
     criteria: Annotated[list[str] | None, Option(metavar="NAME", help="What the judge rates.")] = None,
     server: Annotated[str | None, Option(metavar="URL", help="The judge's server, if it has one.")] = None,

@@ -20,12 +20,14 @@ from outdomain.corpora.split import split_documents
 from outdomain.errors import OutdomainError
 from outdomain.files import atomic
 from outdomain.home import bundle, study_file
-from outdomain.stories.collection import holds_stories, read_collection
+from outdomain.stories.collection import read_collection
+from outdomain.stories.propose import propose
 from outdomain.stories.settings import Collection
 from outdomain.tables.findings import listed
 from outdomain.tables.reader import read_table
 from outdomain.tables.settings import Reading, each
 
+_OF_STORIES = {"system", "prompt", "ratings", "scores"}
 _STUDY = """{about}study: {name}
 
 # Keys written here amend the study's own. Paths are relative to this file.
@@ -170,17 +172,27 @@ def _for_data(file: Path, options: dict[str, Any], config: Path) -> str:
     return "".join([opening, "tasks:\n", name, data, *columns, *reading, split, _ENDING])
 
 
-def _for_stories(file: Path, options: dict[str, Any], config: Path) -> str:
-    collection = validated(Collection, {"data": file, **options})
+def _for_stories(file: Path, options: dict[str, Any], proposed: dict[str, str], config: Path) -> str:
+    if foreign := options.keys() - Collection.model_fields.keys():
+        raise OutdomainError(f"`{min(foreign)}` is for a classifier. Leave it out to compare stories.")
+    # Only the user knows whether a score is a person's or a program's.
+    guessed = {setting: column for setting, column in proposed.items() if setting != "ratings"}
+    collection = validated(Collection, {"data": file, **guessed, **options})
     stories = read_collection(collection)
     systems = dict.fromkeys(filter(None, stories.get("system", ())))
     by = f" by {listed(systems)}" if systems else ""
+    by += f", with {described(guessed)}" if guessed else ""
     tell([f"Read {len(stories['text']):,} stories{by}. To train a classifier instead, name its `label`."])
-    given = {"data": _relative(collection.data, config.parent), **options}
-    rated = (
-        "" if "ratings" in stories else "      # ratings: [coherence]  # people's ratings, which then rank\n"
-    )
-    return _STORIES.format(entries="".join(_entry(key, value, 6) for key, value in given.items()) + rated)
+    given = {"data": _relative(collection.data, config.parent), **guessed, **options}
+    entries = [_entry(key, value, 6) for key, value in given.items()]
+    if "ratings" in proposed:
+        tell([f"If '{proposed['ratings']}' holds people's ratings, remove the # before it in the config."])
+    if "ratings" not in stories:
+        rated = _entry(
+            "ratings", [proposed.get("ratings", "coherence")], 0, "people's ratings, which then rank"
+        )
+        entries.append(f"      # {rated}")
+    return _STORIES.format(entries="".join(entries))
 
 
 def _opening_comment(study: Path) -> str:
@@ -215,10 +227,12 @@ def write_config(
     if file:
         with speaking_of_options():
             reading = validated(Reading, {key: options[key] for key in options.keys() & Reading.model_fields})
-            are_stories = options.keys() <= Collection.model_fields.keys() and holds_stories(
-                existing(file), reading
-            )
-            config = (_for_stories if are_stories else _for_data)(file, options, path)
+            proposal = propose(existing(file), reading, options)
+            fits = options.keys() <= Collection.model_fields.keys()
+            if options.keys() & _OF_STORIES or (fits and proposal.are_stories):
+                config = _for_stories(file, options, proposal.columns, path)
+            else:
+                config = _for_data(file, options, path)
     elif study:
         config = _STUDY.format(name=study, about=_opening_comment(study_file(study)))
     else:

@@ -1,17 +1,27 @@
 """`outdomain score`: the story measures of a file or a folder, and the verdict on its systems."""
 
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from outdomain.cli.options import as_options, existing, plain_warnings, speaking_of_options, validated
+from outdomain.cli.options import as_options, existing, plain_warnings, speaking_of_options, tell, validated
 from outdomain.errors import OutdomainError
 from outdomain.stories.collection import prepare, read_collection
 from outdomain.stories.evaluation.columns import further_scores, gather, ratings_in, with_judged, with_systems
 from outdomain.stories.judge.settings import Judge, LocalJudge, ServerJudge
+from outdomain.stories.propose import propose
 from outdomain.stories.settings import Collection
+from outdomain.tables.findings import listed
 from outdomain.tables.writer import check_output, write_table
+
+_HOLDS = {
+    "system": "names the generators",
+    "prompt": "holds the prompts",
+    "ratings": "holds people's ratings",
+}
 
 
 def _judge(options: dict[str, Any]) -> Judge | None:
@@ -27,6 +37,15 @@ def _judge(options: dict[str, Any]) -> Judge | None:
         raise OutdomainError("--key-variable needs a server. Give its address as --server.")
     folder = Path(options["model"]).expanduser()
     return validated(LocalJudge, options | ({"model": str(folder.absolute())} if folder.is_dir() else {}))
+
+
+def _remarks(file: Path, collection: Collection, options: dict[str, Any]) -> Iterator[str]:
+    """What the user may not have meant. It is said before the models make them wait."""
+    if isinstance(collection.text, tuple):
+        yield f"The columns {listed(collection.text)} are joined into one story for each row."
+    for setting, column in propose(file, collection, options).columns.items():
+        if setting in _HOLDS:
+            yield f"'{column}' is not used. If it {_HOLDS[setting]}, add --{setting} {shlex.quote(column)}"
 
 
 def _compare(stories: pl.DataFrame) -> None:
@@ -48,7 +67,8 @@ def score_file(
     named = [*models.values(), *([judge.name] if judge else [])]
     check_output(output, [file, *(Path(name).expanduser() for name in named)])
     with speaking_of_options():
-        typed = read_collection(validated(Collection, {"data": file, **options}))
+        typed = read_collection(collection := validated(Collection, {"data": file, **options}))
+    tell(_remarks(file, collection, options))
 
     from outdomain.stories.score import score_stories  # torch loads only once the file is known to be good
 

@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +19,14 @@ from outdomain.stories.schemas import STORIES, text_id
 from outdomain.stories.settings import Collection
 from outdomain.stories.text import story_text, tidy
 from outdomain.tables import limits, parquet
-from outdomain.tables.grid import Scan
-from outdomain.tables.header import match_column
 from outdomain.tables.names import OTHER_SUFFIXES, is_table, suffix
-from outdomain.tables.reader import Table, batches, read_table
-from outdomain.tables.settings import Reading, each
+from outdomain.tables.reader import Table, read_table
+from outdomain.tables.settings import each
 from outdomain.tables.text import read_text
 from outdomain.tables.where import filtered
 
-_USUAL = {
-    "text": ("story", "text", "body", "content"),
+USUAL_NAMES = {
+    "text": ("story", "text", "body", "content", "output", "response", "completion"),
     "id": ("id", "InputStoryid"),
     "prompt": ("prompt",),
     "group": ("genre", "group"),
@@ -78,7 +75,7 @@ def read_collection(collection: Collection) -> Columns:
     """The collection's stories as they were typed, a list a column, in the file's order."""
     assert collection.data is not None
     path = locate(collection.data)
-    named = [name for name in (*_USUAL, "ratings", "scores", "where") if getattr(collection, name)]
+    named = [name for name in (*USUAL_NAMES, "ratings", "scores", "where") if getattr(collection, name)]
     if path.is_dir():
         if named:
             raise OutdomainError(
@@ -104,19 +101,6 @@ def read_collection(collection: Collection) -> Columns:
             "or set `format` to story (one story) or table (a story a line)."
         )
     return _from_table(path, collection)
-
-
-def holds_stories(path: Path, reading: Reading) -> bool:
-    """Whether a table's header speaks of generated stories, and of no label."""
-    columns: list[str] = []
-    with suppress(OutdomainError):  # whoever reads the table next will say what is wrong
-        columns = next(batches(path, Scan(path.name, reading, ()))).columns if is_table(path) else []
-
-    def has(*names: str) -> bool:
-        return any(match_column(name, columns) for name in names)
-
-    signs = has("story") + has("prompt") + has(*_USUAL["system"])
-    return signs >= 2 and has(*_USUAL["text"]) and not has("label")
 
 
 def read_prompts(collection: Collection) -> Columns:
@@ -163,7 +147,7 @@ def _filtered(path: Path, collection: Collection) -> Table:
 def _column(table: Table, collection: Collection, setting: str) -> str | None:
     if chosen := getattr(collection, setting):
         return table.series(chosen, setting).name
-    return next((table.series(name).name for name in _USUAL[setting] if table.has(name)), None)
+    return next((table.series(name).name for name in USUAL_NAMES[setting] if table.has(name)), None)
 
 
 def _required(table: Table, collection: Collection, setting: str) -> str:
@@ -210,8 +194,7 @@ def _systems(table: Table, collection: Collection, text: str | None) -> list[str
     if not column or (not collection.system and column in (text, _column(table, collection, "group"))):
         return None
     systems = _spelt_alike(table.column(column))
-    names = set(filter(None, systems))
-    if len(names) <= MOST_SYSTEMS and all(len(name) <= _LONGEST_NAME for name in names):
+    if names_systems(systems):
         return systems
     if collection.system:
         raise OutdomainError(
@@ -221,30 +204,35 @@ def _systems(table: Table, collection: Collection, text: str | None) -> list[str
     return None
 
 
+def names_systems(cells: Sequence[str | None]) -> bool:
+    names = set(filter(None, cells))
+    return len(names) <= MOST_SYSTEMS and all(len(name) <= _LONGEST_NAME for name in names)
+
+
+def holds_numbers(cells: Sequence[str]) -> bool:
+    filled = [cell.strip() for cell in cells if cell.strip().lower() not in _UNRATED]
+    return 2 * sum(bool(re.fullmatch(r"-?[\d.,]+", cell)) for cell in filled) > len(filled)
+
+
 def _usual_ratings(table: Table) -> list[str]:
     """The column `rating`, unless it holds words, as a rating by age does."""
-    cells = (
-        [cell for cell in table.column("rating") if cell.strip().lower() not in _UNRATED]
-        if table.has("rating")
-        else []
-    )
-    numbers = sum(bool(re.fullmatch(r"-?[\d.,]+", cell.strip())) for cell in cells)
-    return ["rating"] * (2 * numbers > len(cells))
+    return ["rating"] * (table.has("rating") and holds_numbers(table.column("rating")))
 
 
 def _numbers(table: Table, column: str, setting: str) -> list[dict[str, Any]]:
-    numbers = []
-    for row, cell in enumerate(table.series(column, setting)):
+    numbers, cells = [], table.series(column, setting)
+    name = cells.name if column.isdecimal() else column
+    for row, cell in enumerate(cells):
         try:
             value = None if cell.strip().lower() in _UNRATED else float(cell.replace(",", "."))
         except ValueError:
             value = math.inf
         if value is not None and not math.isfinite(value):
             raise OutdomainError(
-                f"The {setting[:-1]} '{cell[:40]}' under '{column}' at {table.places[row]} is not a number. "
+                f"The {setting[:-1]} '{cell[:40]}' under '{name}' at {table.places[row]} is not a number. "
                 "Correct it, or leave the cell empty."
             )
-        numbers.append({"name": column, "value": value})
+        numbers.append({"name": name, "value": value})
     return numbers
 
 

@@ -84,7 +84,8 @@ class Collection(Reading):
     """What a text file holds, where `story` means that the file is one story. By default, it is judged from
     the file."""
     text: Columns | None = None
-    """The column of stories. By default, it is `story`, `text`, `body` or `content`."""
+    """The column of stories. By default, it is `story`, `text`, `body`, `content`, `output`, `response`
+    or `completion`."""
     id: str | None = None
     """The column of ids. By default, it is `id` if its values are unique, and otherwise rows are numbered."""
     prompt: str | None = None
