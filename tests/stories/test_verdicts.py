@@ -26,10 +26,12 @@ PROMPTS = {"prompt": list("abcdefghijkl")}
 def made_up(**collections):
     frames = [
         pl.DataFrame(
-            {"words": WORDS, "group": None, "notes": None, "prompt": None} | columns | {"collection": name}
+            {"words": WORDS, "group": None, "notes": None, "prompt": None, "weakness": None}
+            | columns
+            | {"collection": name}
         )
         .with_columns(pl.col("quality") + noise, text_id=pl.int_range(12).cast(pl.String) + name)
-        .with_columns(pl.col("group", "notes", "prompt").cast(pl.String), perplexity=1.0)
+        .with_columns(pl.col("group", "notes", "prompt", "weakness").cast(pl.String), perplexity=1.0)
         for (name, columns), noise in zip(collections.items(), NOISE, strict=False)
     ]
     return pl.concat(frames, how="diagonal_relaxed")
@@ -77,6 +79,38 @@ def test_a_score_that_agrees_raises_no_conflict_and_a_small_lead_is_not_called_c
     assert "Conflict" not in said and "Doubt" not in said
 
 
+@pytest.mark.parametrize(("least", "most"), [(1.0, 5.0), (0.0, 10.0), (0.0, 1.0)])
+def test_the_interval_of_a_few_ratings_stays_on_their_scale(least, most):
+    step = min(1, most / 2)
+    high, low = [most, most, most - step, *[None] * 9], [least, least, least + step, *[None] * 9]
+    stories = made_up(good={"quality": 0.5, "rating_x": high}, bad={"quality": 0.5, "rating_x": low})
+    good, bad = standings(stories).by("rating_x")
+    assert (good["high"], good["plain_high"], bad["low"], bad["plain_low"]) == (most, most, least, least)
+    assert good["plain_low"] == pytest.approx(
+        max(least, stats.ttest_1samp(high[:3], 0).confidence_interval().low)
+    )
+    assert bad["behind_high"] <= most - least
+
+
+def test_a_few_middling_ratings_are_not_taken_for_the_whole_scale():
+    (row,) = standings(made_up(one={"quality": 0.5, "rating_x": [3.0, 4.0, 4.0, 3.0, *[None] * 8]})).by(
+        "rating_x"
+    )
+    assert row["low"] < 3 and row["high"] > 4
+
+
+def test_an_interval_above_zero_for_a_lead_that_is_not_clear_is_explained():
+    rest = {"quality": 0.5, "rating_x": 3 + STARS, **PROMPTS}
+    said = lines(made_up(best=rest | {"rating_x": 3.55 - STARS}, a=rest, b=rest, c=rest, d=rest))
+    assert "may be luck" in said["Margin"] and "above zero, but among 10 pairs of systems" in said["below"]
+
+
+def test_a_system_that_is_often_cut_short_is_named():
+    cut, once = (["stops in mid-sentence"] * count + [None] * (12 - count) for count in (9, 1))
+    said = lines(made_up(cut={"quality": 0.7, "weakness": cut}, whole={"quality": 0.6, "weakness": once}))
+    assert said["Doubt"].startswith("9 of the 12 stories of 'cut' stop in mid-sentence")
+
+
 def test_without_ratings_the_verdict_says_that_the_measure_is_unchecked():
     said = lines(made_up(good={"quality": 0.7}, bad={"quality": 0.2}))
     assert said["Ahead"].startswith("'good' by quality")
@@ -90,6 +124,14 @@ def test_a_judge_that_gives_every_story_the_same_score_neither_leads_nor_disagre
     said = lines(stories)
     assert said["Ahead"].startswith("'good' by quality") and "Conflict" not in said
     assert "every story the same score" in said["Doubt"]
+
+
+def test_a_judge_that_rates_every_story_nearly_alike_is_doubted():
+    stories = made_up(bad={"quality": 0.2}, good={"quality": 0.7}).with_columns(
+        *(pl.lit(None, kind).alias(name) for name, kind in JUDGED.items())
+    )
+    assert "all get 3.5 to 3.6" in lines(stories.with_columns(judge=3.45 + pl.col("quality") / 4))["Doubt"]
+    assert "barely" not in lines(stories.with_columns(judge=1 + 4 * pl.col("quality")))["below"]
 
 
 def test_a_system_without_ratings_gets_no_estimate_from_its_score():
@@ -157,7 +199,7 @@ def test_on_hanna_people_come_first_whatever_the_score_says(story_data):
     table = Collection(data=story_data / "rated" / "hanna.csv", ratings="coherence", scores="chatgpt")
     stories = prepare(read_collection(table)).filter(pl.col("system").is_in(["Human", "GPT-2", "Fusion"]))
     stories = gather({"hanna": stories}).with_columns(
-        words=pl.col("text").str.count_matches(r"\S+"), notes=None
+        words=pl.col("text").str.count_matches(r"\S+"), notes=None, weakness=pl.lit("")
     )
     stories = stories.with_columns(quality=1 - pl.col("score_chatgpt") / 5)  # a stand-in that is wrong
     said = lines(stories)

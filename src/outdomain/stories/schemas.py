@@ -37,6 +37,7 @@ PARSES = pl.Schema(
 TUPLES = pl.Schema({"text_id": pl.String(), "position": pl.Int32(), "sentence": pl.Int32(), **TRIPLE})
 
 COUNTS = dict.fromkeys(("words", "letters", "characters", "sentences"), pl.Int64())
+UNFINISHED = "stops in mid-sentence"  # the `weakness` of a story that was cut short
 SIGNALS = dict.fromkeys(
     ("fluency", "cohesion", "variety", "ending", "finish", "substance", "sense", "narrative"), pl.Float64()
 )

@@ -10,6 +10,7 @@ from outdomain.stats.comparisons import holm
 from outdomain.stats.means import difference, mean, unit_of
 from outdomain.stories.evaluation.columns import further_scores
 from outdomain.stories.evaluation.results import Results, by_group
+from outdomain.stories.evaluation.scales import scale_of
 from outdomain.stories.schemas import SIGNALS
 
 _SET = {"collection": pl.String, "group": pl.String, "measure": pl.String}  # a null group is the whole
@@ -55,7 +56,8 @@ def summary(results: Results) -> pl.DataFrame:
                 if (estimate := mean(part, measure)) is None:
                     continue
                 values = part[measure].drop_nulls().cast(pl.Float64)
-                spread = (values.min(), values.max(), estimate.value, values.std(), *estimate.interval)
+                ends = scale_of(results.stories[measure]).hold(*estimate.interval)
+                spread = (values.min(), values.max(), estimate.value, values.std(), *ends)
                 p = _groups_differ(groups, measure, unit_of(stories)) if group is None else None
                 rows.append((name, group, measure, len(values), *spread, p))
     return pl.DataFrame(rows, SUMMARY, orient="row")

@@ -12,6 +12,7 @@ from outdomain.stats.intervals import ALPHA
 from outdomain.stats.means import FEWEST_PROMPTS, Mean
 from outdomain.stories.evaluation.columns import distinct, ratings_in, scores_in, with_systems
 from outdomain.stories.evaluation.ratings import pearson, residuals, story_agreement
+from outdomain.stories.evaluation.scales import Scale, scale_of
 
 RANKING = pl.Schema(
     {
@@ -85,8 +86,8 @@ def _means(stories: pl.DataFrame, measure: str, scores: list[pl.Expr]) -> System
     )
 
 
-def _figure(mean: Mean, *names: str) -> Row:
-    return dict(zip(names, (mean.value, *mean.interval), strict=True))
+def _figure(mean: Mean, scale: Scale, *names: str) -> Row:
+    return dict(zip(names, scale.hold(mean.value, *mean.interval), strict=True))
 
 
 def _ranked(stories: pl.DataFrame, measure: str) -> list[Row]:
@@ -105,15 +106,15 @@ def _ranked(stories: pl.DataFrame, measure: str) -> list[Row]:
         for name in found.means
     }
     order = sorted(above, key=lambda name: -sum(above[name].values()))
-    rows = []
+    rows, scale = [], scale_of(stories[measure])
     for name in order:
         row: Row = {"measure": measure, "system": name}
         row |= {"stories": (stories["system"] == name).sum(), "n": (known["system"] == name).sum()}
-        row |= _figure(found.means[name], "mean", "low", "high")
-        row |= _figure(plain.means[name], "plain", "plain_low", "plain_high")
+        row |= _figure(found.means[name], scale, "mean", "low", "high")
+        row |= _figure(plain.means[name], scale, "plain", "plain_low", "plain_high")
         if name != order[0]:
             gap, pairs = gaps[order[0], name]
-            row |= _figure(gap, "behind", "behind_low", "behind_high")
+            row |= _figure(gap, scale.of_gaps, "behind", "behind_low", "behind_high")
             row |= {"pairs": pairs, "p": p_values.get(frozenset((order[0], name)))}
         lower = (other for other in order if above[name].get(other, 0) > 0)
         rows.append(

@@ -9,13 +9,13 @@ from pydantic import BaseModel
 from scipy.special import expit
 
 from outdomain.stories.measures.signals import Evidence, is_closed
+from outdomain.stories.schemas import UNFINISHED
 
 WEIGHTS = Path(__file__).with_suffix(".json")
 SLOPE = 1.5  # of the logistic curve, for each standard deviation of the ratings
 LOW = 0.5  # a story below this is told why
 
 NOT_A_STORY = "does not read as a story"
-UNFINISHED = "stops in mid-sentence"
 WEAKNESSES = {
     "fluency": "garbled or copied wording",
     "cohesion": "sentences do not follow from each other",

@@ -1,5 +1,7 @@
 """The wording that the story tables share."""
 
+import re
+
 import polars as pl
 
 from outdomain.stories.evaluation.columns import GIVEN, JUDGE, RATING
@@ -37,6 +39,8 @@ def measure_name(measure: str) -> str:
 
 
 def called(measure: str) -> str:
+    if measure.startswith(RATING) and not re.fullmatch(r"[a-z_]+", measure):  # a heading such as Score (1-5)
+        return f"people's ratings in {quoted(measure.removeprefix(RATING))}"
     return _CALLED.get(measure) or _own(measure, 1) or measure
 
 

@@ -11,12 +11,15 @@ from outdomain.stories.evaluation.columns import JUDGE, RATING, ratings_in, scor
 from outdomain.stories.evaluation.ranking import Standings
 from outdomain.stories.judge.orders import GIVES_ORDERS
 from outdomain.stories.report.cells import called, quoted, sentence
+from outdomain.stories.schemas import UNFINISHED
 from outdomain.wording import counted, series
 
 _LENGTH_BIAS = 0.15  # a correlation whose whole interval lies beyond this is worth a warning
 _POSITION_BIAS = 0.1  # and so is a share of wins that is this far from a half
 _NOT_RANDOM = 0.005  # the p below which the rated stories are not taken for a random sample
 _FEW_RATINGS = 5
+_ALIKE = 0.5  # points between the judge's lowest and highest rating
+_OFTEN_CUT = 0.2  # a larger share of unfinished stories points to the generator's settings
 
 
 def doubts(standings: Standings) -> list[str]:
@@ -28,7 +31,9 @@ def doubts(standings: Standings) -> list[str]:
     judged = [*_unanswered(stories), *_position(stories)] if JUDGE in stories.columns else []
     if JUDGE in stories.columns and standings.is_constant(JUDGE):
         judged.append("The judge gave every story the same score, so it ranks nothing. Try a larger model.")
-    unscored = list(_unscored(stories))
+    elif JUDGE in stories.columns:
+        judged += _alike(stories)
+    unscored = [*_cut_short(stories), *_unscored(stories)]
     found += [*unscored, *judged] if lead == "quality" else [*judged, *unscored]
     found += [*_length(standings, lead), *_length_bias(standings, lead)]
     if JUDGE in stories.columns and not stories["screened"].any():
@@ -107,16 +112,27 @@ def _not_random(stories: pl.DataFrame, rating: str) -> Iterator[str]:
             return
 
 
+def _shares(stories: pl.DataFrame, which: pl.Expr, least: float = 0) -> str:
+    """How many of each system's stories these are, where that is over `least` of them. The worst is first."""
+    counts = stories.group_by("system", maintain_order=True).agg(some=which.sum(), of=pl.len())
+    share = pl.col("some") / pl.col("of")
+    rows = counts.filter(share > least).sort(share, descending=True, maintain_order=True).rows()
+    shares = [f"{some:,} of the {count:,} stories of {quoted(name)}" for name, some, count in rows]
+    return series(shares, 3) if shares else ""
+
+
+def _cut_short(stories: pl.DataFrame) -> Iterator[str]:
+    is_cut = pl.col("weakness").str.contains(UNFINISHED, literal=True)
+    if shares := _shares(stories, is_cut, _OFTEN_CUT):
+        yield f"{shares} stop in mid-sentence, as at a token limit. Scores can miss how much that costs."
+
+
 def _unscored(stories: pl.DataFrame) -> Iterator[str]:
     missing = pl.col("quality").is_null()
-    counts = stories.group_by("system", maintain_order=True).agg(left=missing.sum(), of=pl.len())
-    counts = counts.filter(pl.col("left") > 0).sort(pl.col("of") / pl.col("left"), maintain_order=True)
-    if shares := [
-        f"{left:,} of the {count:,} stories of {quoted(name)}" for name, left, count in counts.rows()
-    ]:
+    if shares := _shares(stories, missing):
         reasons = Counter(str(notes).partition("; ")[0] for notes in stories.filter(missing)["notes"])
         why = "; ".join(reason for reason, _ in reasons.most_common(2))
-        yield f"Quality leaves out {series(shares, 3)}: {why}."
+        yield f"Quality leaves out {shares}: {why}."
 
 
 def _unanswered(stories: pl.DataFrame) -> Iterator[str]:
@@ -126,6 +142,16 @@ def _unanswered(stories: pl.DataFrame) -> Iterator[str]:
         whose = series((f"{count:,} of {quoted(name)}" for name, count in counts), 3)
         missing = counted(len(own), "story", "stories")
         yield f"The judge's answers are missing for {missing} ({whose}): {reason}."
+
+
+def _alike(stories: pl.DataFrame) -> Iterator[str]:
+    """A small model gives every story about the same rating, and its ranking is then close to noise."""
+    ratings = stories.filter(pl.col("first_wins").is_null())[JUDGE].drop_nulls().to_numpy()
+    if len(ratings) > 1 and ratings.max() - ratings.min() < _ALIKE:
+        yield (
+            f"The judge barely tells the stories apart: all get {ratings.min():.1f} to {ratings.max():.1f} "
+            "out of 5. Try a larger model."
+        )
 
 
 def _position(stories: pl.DataFrame) -> Iterator[str]:

@@ -1,9 +1,11 @@
 """The verdict on stories: who is ahead, by what measure, and how far that measure can be trusted here."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from outdomain.report.parts import Note, Section
+from outdomain.stats.intervals import ALPHA
 from outdomain.stories.evaluation.columns import RATING, ratings_in, scores_in
 from outdomain.stories.evaluation.ranking import Row, Standings
 from outdomain.stories.report import doubts
@@ -56,7 +58,7 @@ def verdict(standings: Standings, failures: Sequence[str] = (), transfer: Sequen
 def _partly_rated(lead: str, rows: list[Row]) -> str:
     rated, stories = (sum(row[count] for row in rows) for count in ("n", "stories"))
     is_partial = lead.startswith(RATING) and rated < stories
-    return f" It is estimated from {rated:,} rated stories of {stories:,}." * is_partial
+    return f" This rests on {rated:,} rated stories of {stories:,}." * is_partial
 
 
 def _alone(lead: str, row: Row) -> list[Note]:
@@ -69,7 +71,7 @@ def _ahead(lead: str, rows: list[Row]) -> list[Note]:
     first, second = rows[:2]
     close = [quoted(row["system"]) for row in rows[1:] if row["system"] not in first["beats"]]
     others = series(f"{quoted(row['system'])} ({row['mean']:.2f})" for row in rows[1:3])
-    leader = quoted(first["system"]) + ", but not clearly," * bool(close)
+    leader = f"{quoted(first['system'])} by {called(lead)} ({first['mean']:.2f})"
     if second["behind_low"] is None:
         margin = "There are too few stories to tell the lead from luck."
     elif close:
@@ -79,7 +81,7 @@ def _ahead(lead: str, rows: list[Row]) -> list[Note]:
             f"The lead is clear, and very likely {second['behind_low']:.2f} to {second['behind_high']:.2f}."
         )
     return [
-        Note(f"{leader} by {called(lead)} ({first['mean']:.2f}), then {others}.", label="Ahead"),
+        Note(f"{leader}{', but not clearly; then' if close else ', then'} {others}.", label="Ahead"),
         Note(margin + _partly_rated(lead, rows), label="Margin"),
     ]
 
@@ -91,6 +93,11 @@ def _gap(rows: list[Row]) -> Iterator[str]:
         if second["behind_low"] is not None:
             text += f", with a 95% interval of {second['behind_low']:z.2f} to {second['behind_high']:z.2f}"
         yield f"{text}."
+        if second["behind_low"] is not None and second["behind_low"] > 0 and second["p"] >= ALPHA:
+            yield (
+                f"That interval is above zero, but among {math.comb(len(rows), 2):,} pairs of systems "
+                f"luck gives such a gap too often to call it clear (p = {second['p']:.2f})."
+            )
 
 
 def _trust(standings: Standings, lead: str) -> Iterator[str]:
