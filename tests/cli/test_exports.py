@@ -243,8 +243,24 @@ def indicators(folder):
         ),
     ],
 )
-def test_several_labels_in_a_row_are_recognised(init, folder, export):
+def test_several_labels_in_a_row_are_recognised(init, outdomain, folder, export):
     assert init(export(folder)).rows == SETS
+    shown = outdomain("inspect", "config.yaml").out.splitlines()
+    for name in NAMES:
+        own = [text for text, names in SETS if name in names]
+        assert any(line.split()[:4] == [str(len(own)), name, *own[0].split()[:2]] for line in shown)
+
+
+def test_tasks_that_a_later_export_adds_unread_are_not_rows_with_no_label(init, outdomain, folder):
+    tasks = [exports.label_studio_task(n, *row) for n, row in enumerate([*SETS, ("nothing wrong", [])])]
+    for task in tasks:
+        task["data"]["title"] = f"part-{task['id']}"
+    ran = init(path := exports.write(folder / "a.json", json.dumps(tasks)))
+    assert "1 row will be learned as having none" in ran.err
+    assert "Text in 'data.title' is left out" in ran.err
+    assert "Did you mean 'data.title'?" in outdomain("inspect", str(path), "--text", "title").error
+    exports.write(path, json.dumps([*tasks, exports.label_studio_task(900, "not seen yet", None)]))
+    assert read_corpus(ran.task.corpus)[1].rows == len(tasks)
 
 
 @pytest.mark.parametrize(

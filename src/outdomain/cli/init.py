@@ -14,6 +14,7 @@ from outdomain.cli.columns import Settled, described, settle
 from outdomain.cli.naming import RESULTS, results_name, task_name
 from outdomain.cli.options import existing, speaking_of_options, tell, validated
 from outdomain.corpora.documents import check_classes, read_corpus
+from outdomain.corpora.label_sets import is_multi
 from outdomain.corpora.parts import parts_beside
 from outdomain.corpora.settings import Corpus, Parts, Split
 from outdomain.corpora.split import split_documents
@@ -26,6 +27,7 @@ from outdomain.stories.settings import Collection
 from outdomain.tables.findings import listed
 from outdomain.tables.reader import read_table
 from outdomain.tables.settings import Reading, each
+from outdomain.wording import counted
 
 _OF_STORIES = {"system", "prompt", "ratings", "scores"}
 _STUDY = """{about}study: {name}
@@ -148,6 +150,9 @@ def _for_data(file: Path, options: dict[str, Any], config: Path) -> str:
     settled = replace(settled, corpus=corpus)
     used = f", with {roles}" if (roles := described(settled.roles(findings))) else ""
     read = f"{findings.how} {findings.rows:,} rows in {len(findings.labels):,} classes{used}."
+    if is_multi(documents["label"]):
+        none = counted(int((documents["label"].list.len() == 0).sum()), "row")
+        read += f" A row may have several labels, and {none} will be learned as having none."
     tell([read, *settled.remarks(), *findings.lines()])
     columns = _column_entries(settled)
 

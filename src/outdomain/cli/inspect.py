@@ -10,6 +10,7 @@ from outdomain.cli.columns import Settled, described, settle
 from outdomain.cli.options import as_options, existing, printable, speaking_of_options, validated
 from outdomain.corpora.audit import audit
 from outdomain.corpora.documents import read_corpus
+from outdomain.corpora.label_sets import flat, rows_of
 from outdomain.corpora.settings import Corpus
 from outdomain.errors import OutdomainError
 from outdomain.stories.collection import read_collection, read_prompts
@@ -34,8 +35,9 @@ def _examine(settled: Settled) -> tuple[dict[str, Any], list[str]]:
         yield f"{findings.how.removesuffix('.')}{f': {used}' if used else ''}."
         yield from audited.facts()
         yield ""
+        labels, rows = flat(documents["label"]), rows_of(documents["label"])
         for label, count in list(audited.classes.items())[:_CLASSES_SHOWN]:
-            example = " ".join(documents["text"].filter(documents["label"] == label)[0][:200].split())
+            example = " ".join(documents["text"][int(rows[labels.index_of(label)])][:200].split())
             yield f"  {count:>7,}  {label[:32]:<{min(32, max(map(len, audited.classes)))}}  {example[:60]}"
         if (more := len(audited.classes) - _CLASSES_SHOWN) > 0:
             yield f"  and {more:,} more classes, which --json lists"

@@ -30,6 +30,7 @@ LABEL_NAMES = (
 _SAMPLE = 20 * 2**20  # bytes: a file sorted by class shows a single one in its first rows
 # What a labelling tool records of its own work: who labelled a text and when, and what a model suggested.
 _OFFERED = re.compile(r"_|(?:predictions?|suggestions?|drafts|options|tokens|spans)\.")
+_CANCELLED = re.compile(r"annotations\.0\..*cancell?ed")
 _OF_THE_TOOL = re.compile(r"annotat|(?:created|updated)_|last_|lead_time|project\Z|file_upload")
 
 
@@ -114,15 +115,18 @@ def _label(columns: list[Profile], classes: list[Profile], where: Where, rows: i
     return [c for c in classes if c.name in where and best and best[0].distinct == 1][:1] or best
 
 
-def _conditions(others: pl.DataFrame, labels: Sequence[str] = ()) -> Where:
-    """What leaves out the rows that annotators rejected or passed over."""
+def _conditions(others: pl.DataFrame, labels: Sequence[str] = (), several: bool = False) -> Where:
+    """What leaves out the rows that annotators rejected or passed over.
+
+    With `several` labels a row, a later export's unread rows would pass for rows that have no label.
+    """
     where: Where = {}
     for cells in others:
         if cells.name not in labels:
             where |= accepted(cells)
         elif accepted(cells) and (answers := set(map(fold, cells.unique())) - {""}) - {*ACCEPTED, *REJECTED}:
             where[cells.name] = tuple(sorted(answers & {*ACCEPTED, *REJECTED}))
-        if re.fullmatch(r"annotations\.0\..*cancell?ed", cells.name) and (cells != "false").any():
+        if _CANCELLED.fullmatch(cells.name) and (several or (cells != "false").any()):
             where[cells.name] = ("false",)
     return where
 
@@ -172,7 +176,7 @@ def propose(
         others = frame(dict.fromkeys([*usable, *labels]))
         several = propose_form(others, next(iter(chosen), None), label_by_name) or {"label": chosen}
         chosen, form = each(several["label"]), several.get("multi_label")
-    where = _conditions(frame(free), chosen)
+    where = _conditions(frame(free), chosen, several=bool(form))
 
     spare = [column for column in own if column in free and column.name not in {*chosen, *where}]
     groups = (
@@ -185,9 +189,14 @@ def propose(
     )
     sure = bool(label or (labels and labels[0].own_name in ("label", "labels")))
     rivals = [c for c in classes if not sure and (c.likeness(LABEL_NAMES) or not label_by_name)]
+    # Beside a column called `text`, the reader names an unread title itself.
+    titles = [c for c in spare if c.likeness(TITLE_NAMES) > 1 and "text" not in table.columns]
     nesting = {path.partition(".")[0] for path in table.scan.paths if "." in path}
     return Proposal(
-        columns=[name for name in table.columns if name not in nesting],
+        columns=sorted(
+            (name for name in table.columns if name not in nesting),
+            key=lambda name: is_export and not name.startswith("data."),  # the user's own come first
+        ),
         text=_setting([column.name for column in texts], table.columns),
         label=_setting(chosen, table.columns),
         multi_label=form,
@@ -199,6 +208,6 @@ def propose(
         label_by_name=label_by_name,
         label_is_sure=sure,
         headless=headless,
-        other_texts=[column.name for column in spare if column.prose and not text],
+        other_texts=[column.name for column in spare if (column.prose or column in titles) and not text],
         other_labels=[column.name for column in rivals if column.name not in {*chosen, *where}],
     )

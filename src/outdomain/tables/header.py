@@ -143,7 +143,10 @@ def find_column(
             f"{file} has no column '{name}': it seems to have no header. "
             f"{how} a column's number, from 1 to {len(columns)}, or set `header` to the header's line."
         )
+    offered = dict.fromkeys([*columns, *paths])
+    nested = [path for path in offered if fold(path).endswith(f".{fold(name)}")]
+    meant = f" Did you mean {listed(nested)}?" * (len(nested) == 1)
     raise OutdomainError(
-        f"{file} has no column '{name}'. Its columns are {listed(dict.fromkeys([*columns, *paths]), 30)}. "
+        f"{file} has no column '{name}'.{meant} Its columns are {listed(offered, 30)}. "
         f"{how} one of those, or its number."
     )
