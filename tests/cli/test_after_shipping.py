@@ -155,6 +155,30 @@ def test_evaluate_agrees_with_scikit_learn_and_counts_what_it_cannot_score(outdo
     assert "is one of the model's classes" in outdomain("evaluate", final, "new.csv", "--label", "site").error
 
 
+def test_a_misspelt_label_is_named_with_the_score_without_it(model):
+    texts, labels, _ = map(list, zip(*FRESH[:100], strict=True))
+    found = model.evaluate(texts, ["biling", "spam", *labels[2:]])
+    assert found.misspelt == {"biling": "billing"}
+    assert found.known_score == found.known_accuracy
+    assert "Did you mean 'billing' for 'biling'?" in " ".join(str(found).split())
+
+    tuned = pickle.loads(pickle.dumps(model))
+    tuned.card = model.card.model_copy(update={"metric": "macro_f1"})
+    found = tuned.evaluate(texts, ["biling", "spam", *labels[2:]])
+    expected = oracle.f1_score(labels[2:], model.predict(texts[2:]), average="macro")
+    assert found.known_score.value == pytest.approx(expected)
+    assert f"Without them, macro-F1 is {expected:.1%}" in " ".join(str(found).split())
+
+
+def test_groups_of_one_row_do_not_crowd_out_the_worst_group(model):
+    rows = [*FRESH[:100], *UNSEEN[:50]]
+    rows += [(text, "login" if label == "fault" else "fault", text) for text, label, _ in FRESH[100:150]]
+    table = str(model.evaluate([dict(zip(HEADER, row, strict=True)) for row in rows])).split("By group")[1]
+    sites = {row[2]: accuracy(model, [own for own in rows if own[2] == row[2]]) for row in rows[:101:25]}
+    assert table.splitlines()[3].startswith(min(sites, key=sites.get))
+    assert all(site in table for site in sites)
+
+
 def test_rows_that_were_trained_on_are_noticed(model):
     texts, labels, _ = zip(*TRAINING[:200], *UNSEEN[:200], strict=True)
     found = model.evaluate(texts, labels)
@@ -168,7 +192,17 @@ def test_a_sheet_survives_a_spreadsheet(outdomain, here, final, model):
     command = ("check", final, "new.csv", "--to-label", 100, "-o", "sheet.xlsx")
     assert "outdomain evaluate" in outdomain(*command).err
     assert "no row with both" in outdomain("evaluate", final, "sheet.xlsx").error
-    header, *lines = map(list, openpyxl.load_workbook("sheet.xlsx").active.values)
+    book = openpyxl.load_workbook("sheet.xlsx")
+    header, *lines = map(list, book.active.values)
+    (rule,) = book.active.data_validations.dataValidation
+    name, cells = rule.formula1.split("!")
+    assert "C101" in rule
+    assert [cell.value for (cell,) in book[name][cells.replace("$", "")]] == CLASSES
+    assert book.active["A2"].alignment.wrap_text
+    for number, line in enumerate(lines, 2):
+        book.active[f"C{number}"] = UNSEEN[line[3] - 1][1]
+    book.save("saved.xlsx")
+    assert model.evaluate("saved.xlsx").notes == []
     assert header == ["text", "row (input)", "queue", "row", "stands_for"]
     assert len({line[3] for line in lines}) == 100
     for line in lines:
@@ -215,7 +249,9 @@ def test_python_takes_a_path_a_list_or_a_frame(tmp_path, model):
     frame, model = pl.read_csv(path), pickle.loads(pickle.dumps(model))
     checks = [model.check(data) for data in (path, frame, pd.read_csv(path), frame["text"].to_list())]
     found = [model.evaluate(data) for data in (str(path), frame, pd.read_csv(path))]
-    found.append(model.evaluate(frame["text"], frame["queue"]))
+    checks.append(model.check(frame.to_dicts()))
+    found += [model.evaluate(data, frame["queue"]) for data in (frame["text"], frame.with_columns(queue=0))]
+    found.append(model.evaluate(frame.to_dicts()))
     assert all(each.accuracy == checks[0].accuracy for each in checks)
     assert all(each.accuracy == found[0].accuracy for each in found)
     sheet = model.check(frame, to_label=40).sheet
@@ -285,6 +321,13 @@ def test_several_labels_a_row(outdomain, here, tmp_path):
         expected = oracle.f1_score(*np.split(binarised, 2), average=kind, zero_division=0)
         assert found[f"{kind}_f1"]["value"] == pytest.approx(expected)
     assert (found["rows"], found["unknown_labels"]) == (200, {"rust": 20})
+    for separator in ("; ", ",", "\n", " | "):
+        write_csv(
+            here / "typed.csv", [(t, own.replace("#", separator)) for t, own in new[20:]], ("text", "tags")
+        )
+        typed = load_model(final).evaluate("typed.csv")
+        expected = oracle.f1_score(*(half[20:] for half in np.split(binarised, 2)), average="micro")
+        assert (typed.unknown_labels, typed.micro_f1.value) == ({}, pytest.approx(expected))
     checked = json.loads(outdomain("check", final, "new.csv", "--json").out)
     assert not checked["shifted"]
     assert holds(checked["classes"]["wear"], np.mean(["wear" in each for each in given]))

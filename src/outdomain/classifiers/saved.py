@@ -29,7 +29,7 @@ from outdomain.errors import OutdomainError
 from outdomain.features import pins
 from outdomain.features.rows import CHUNK, Rows
 from outdomain.files import sha256
-from outdomain.tables.frames import is_table, texts_in
+from outdomain.tables.frames import are_records, is_table, texts_in
 from outdomain.tables.text import tidy
 from outdomain.wording import series
 
@@ -107,7 +107,7 @@ class Model:
             raise OutdomainError(
                 f"This model was trained on given trees ('{self.card.trees_column}'): pass them too."
             )
-        if isinstance(self.card.text_column, list) and is_table(texts):
+        if isinstance(self.card.text_column, list) and (is_table(texts) or are_records(texts)):
             texts = texts_in(texts, self.card.text_column)
         remaining, done = _each(texts, "texts"), 0
         remaining_trees = None if trees is None else _each(trees, "trees")

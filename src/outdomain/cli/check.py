@@ -43,12 +43,18 @@ def check_file(
         result = check(model, file, **columns, to_label=to_label, options=options)
     show(result, as_json)
     if output and result.sheet is not None:
-        write_table(output, [result.sheet])
+        several = model.card.multi_label
+        write_table(output, [result.sheet], dict.fromkeys(labels, [] if several else model.classes))
         command = ["outdomain", "evaluate", str(folder), str(output)]
         command += [word for name in columns.get("text", ()) for word in ("--text", name)]
         command += ["--label", columns["label"]] if "label" in columns else []
-        none = " (write [] for a row with no label)" * bool(model.card.multi_label and len(labels) == 1)
-        said = f"Fill in {listed(labels)}{none}, then run:"
+        if len(labels) > 1:
+            how = "1 or 0"
+        elif several:
+            how = f"any of {listed(model.classes, 12)}, with ; between them, or with [] for none"
+        else:
+            how = f"one of {listed(model.classes, 12)}"
+        said = f"Fill in {listed(labels)} with {how}. Then run:"
         tell(
             ["", f"Wrote {counted(len(result.sheet), 'row')} to {output}. {said}", f"  {shlex.join(command)}"]
         )

@@ -86,6 +86,21 @@ def label_sets(cells: pl.Series, form: Form | None, place: Callable[[int], str])
     return pl.Series(cells.name, sets, SETS).gather(positions)
 
 
+def parted(labels: pl.Series, classes: Sequence[str]) -> pl.Series:
+    """Sets of labels, where one that only joins some of `classes`, by any usual separator, becomes those."""
+    known = {fold(name): name for name in sorted(classes, key=len, reverse=True)}
+    one = re.compile(rf"\s*({'|'.join(map(re.escape, known))})\s*(?:[{_SEPARATORS}]|\Z)")
+    parts = {}
+    for name in flat(labels).unique():
+        folded = "|".join(map(fold, name.splitlines()))
+        if fold(name) not in known and not one.sub("", folded):
+            parts[name] = [known[each] for each in one.findall(folded)]
+    if not parts:
+        return labels
+    sets = [sorted({part for name in row for part in parts.get(name, [name])}) for row in labels.to_list()]
+    return pl.Series(labels.name, sets, SETS)
+
+
 def blank_means_none(cells: pl.Series) -> bool:
     """Among dictionaries of scores, a blank is a row that nobody has labelled."""
     return not cells.drop_nulls().str.contains(r"(?s)\A\s*\{[^\[]*:[^\[]*\z").any()

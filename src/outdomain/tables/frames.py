@@ -64,6 +64,11 @@ def _from_dataset(dataset: Any) -> pl.DataFrame:
     return frame
 
 
+def are_records(data: Any) -> bool:
+    """Whether it is a list with a dict for each row, as `json.load` gives."""
+    return isinstance(data, list | tuple) and bool(data) and all(isinstance(row, Mapping) for row in data)
+
+
 def to_polars(data: Any) -> pl.DataFrame:
     """The same rows and columns. A named pandas index comes last, and categories become their values."""
     if isinstance(data, pl.LazyFrame):
@@ -79,6 +84,9 @@ def to_polars(data: Any) -> pl.DataFrame:
         )
     elif isinstance(data, Mapping):
         frame = _from_columns(list(data.items()))
+    elif are_records(data):
+        names = dict.fromkeys(name for record in data for name in record)
+        frame = _from_columns([(name, [record.get(name) for record in data]) for name in names])
     else:
         raise OutdomainError(
             f"Give a pandas or polars DataFrame, or a Hugging Face Dataset, not a {type(data).__name__}. "

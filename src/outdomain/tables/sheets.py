@@ -107,6 +107,8 @@ def _choose_sheet(book: fastexcel.ExcelReader, scan: Scan) -> tuple[str, pl.Data
         raise OutdomainError(
             f"{scan.name}: sheets {listed(rivals)} all have the columns. Set `sheet` to one."
         )
+    if any(visible for (visible, _), other, *_ in ranked if other != name):
+        scan.findings.note(f"Sheet '{name}' of {scan.name} was read; `sheet` names another.")
     return name, frame, rows
 
 
@@ -124,8 +126,6 @@ def read_sheet(path: Path, scan: Scan) -> Iterator[pl.DataFrame]:
         ) from error
     if not rows:
         return
-    if len(book.sheet_names) > 1:
-        scan.findings.note(f"Sheet '{name}' of {scan.name} was read; `sheet` names another.")
     scan.check_width(frame.width)
     header = find_header(rows, scan.expect, scan.reading.header)
     frame = _unrounded(book, name, frame).with_columns(pl.int_range(1, pl.len() + 1).alias(LINE))

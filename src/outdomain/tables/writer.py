@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,10 @@ from outdomain.tables.names import suffix
 _FORMULA = r"\A\s*(?:=|[-+@]\s*\S)"
 _NUMBER = r"\A[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?\z"
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767  # Excel's limits
+_WIDEST = 70  # characters
+
+Choices = Mapping[str, Sequence[str]]
+"""The columns that are to be filled in, each with any values to offer."""
 
 
 def _defused(cells: pl.Expr) -> pl.Expr:
@@ -68,7 +72,26 @@ def _parquet(path: Path, frames: Iterator[pl.DataFrame]) -> None:
             writer.write_table(frame.to_arrow())
 
 
-def _workbook(path: Path, frames: Iterator[pl.DataFrame]) -> None:
+def _lay_out(book: Any, sheet: Any, first: pl.DataFrame, choices: Choices) -> None:
+    """Columns that can be read. A sheet with `choices` is to be filled in, so it shows each text whole."""
+    sheet.freeze_panes(1, 0)
+    wrapped = book.add_format({"text_wrap": True, "valign": "top"}) if choices else None
+    for column, cells in enumerate(first.select(pl.selectors.all().cast(pl.String))):
+        offered = choices.get(cells.name, ())
+        usual = cells.str.len_chars().quantile(0.9) if first.schema[cells.name] == pl.String else 0
+        width = max(usual or 0, *map(len, [cells.name, *offered])) + 2
+        sheet.set_column(column, column, min(width, _WIDEST), wrapped)
+        if offered:
+            # A list that is written into the rule itself can hold no comma, and only 255 characters.
+            (listing := book.add_worksheet()).hide()
+            for row, name in enumerate(offered):
+                listing.write_string(row, 0, name)
+            rule = {"validate": "list", "source": f"={listing.name}!$A$1:$A${len(offered)}"}
+            rule |= {"error_type": "warning", "error_message": "That is not in the list. Keep it anyway?"}
+            sheet.data_validation(1, column, _SHEET_ROWS - 1, column, rule)
+
+
+def _workbook(path: Path, frames: Iterator[pl.DataFrame], choices: Choices | None = None) -> None:
     import xlsxwriter
 
     with (
@@ -77,6 +100,8 @@ def _workbook(path: Path, frames: Iterator[pl.DataFrame]) -> None:
     ):
         sheet, line = book.add_worksheet(), 0
         for frame in frames:
+            if line == 0:
+                _lay_out(book, sheet, frame, choices or {})
             for row in ([frame.columns] if line == 0 else []) + frame.rows():
                 for column, value in enumerate(row):
                     if value is None or value == "":
@@ -118,8 +143,11 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
         )
 
 
-def write_table(path: Path, frames: Iterable[pl.DataFrame]) -> None:
+def write_table(path: Path, frames: Iterable[pl.DataFrame], choices: Choices | None = None) -> None:
     """Write one or more frames with the same columns, atomically, in the format that the suffix names."""
     check_output(path)
     with atomic(path) as partial:
-        _WRITERS[suffix(path)](partial, iter(frames))
+        if suffix(path) == ".xlsx":
+            _workbook(partial, iter(frames), choices)
+        else:
+            _WRITERS[suffix(path)](partial, iter(frames))

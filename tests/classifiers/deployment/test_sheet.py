@@ -34,6 +34,18 @@ def test_the_estimate_is_unbiased_and_its_interval_holds(misplaced, filled):
     assert misplaced or errors.std() < 0.85 * np.sqrt(truth * (1 - truth) / filled)
 
 
+def test_the_interval_of_one_group_allows_for_its_luck_among_the_bands():
+    random = np.random.default_rng(3)
+    confidence, run = file_of(3000, random, lambda own: own > 0.85)  # each band is nearly all right or wrong
+    in_group, held = random.random(3000) < 0.25, []
+    truth = run.right[in_group].mean()
+    for _ in range(200):
+        own, *bands = labelled(confidence, run, 100, 100, random)
+        low, high = stratified(own.where(keep := in_group[own.rows]), "accuracy", *bands, keep).interval()
+        held.append(low <= truth <= high)
+    assert np.mean(held) > 0.91
+
+
 def test_other_metrics_weigh_their_rows_as_scikit_learn_does():
     random = np.random.default_rng(1)
     own, band, weights = labelled(*file_of(500, random), 100, 73, random)

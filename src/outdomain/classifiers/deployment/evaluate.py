@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,22 +23,35 @@ from outdomain.runtime import progress
 from outdomain.stats.intervals import Estimate, estimate
 from outdomain.stats.metrics import Metric, Outcomes, has_value, influence, metrics_for
 from outdomain.tables.findings import listed
+from outdomain.tables.text import fold
 
-_MOST_GROUPS = 200
+_MOST_GROUPS, _MOST_GUESSED = 200, 20
 _OF_A_CLASS: list[Metric] = ["precision", "recall", "f1"]
 
 
-def stratified(run: Outcomes, metric: Metric, band: np.ndarray, weights: np.ndarray) -> Estimate:
-    """From a random sample of each band of a file. A row's weight is how many of the file's it stands for."""
-    present, band = np.unique(band, return_inverse=True)
-    shares, sizes = np.bincount(band, weights) / weights.sum(), np.bincount(band)
-    parts = [replace(run, rows=np.arange(len(band))).where(band == each) for each in range(len(present))]
-    found = influence(parts, shares, metric, np.arange(len(band)), pooled=True)
+def stratified(
+    run: Outcomes,
+    metric: Metric,
+    band: np.ndarray,
+    weights: np.ndarray,
+    keep: np.ndarray | slice = slice(None),
+) -> Estimate:
+    """From a random sample of each band of a file. A row's weight is how many of the file's it stands for.
+
+    `run` has the rows of the sample that `keep` picks, such as those of one group.
+    """
+    present, own = np.unique(band[keep], return_inverse=True)
+    shares, rows = np.bincount(own, weights[keep]) / weights[keep].sum(), np.arange(len(own))
+    parts = [replace(run, rows=rows).where(own == each) for each in range(len(present))]
+    found = influence(parts, shares, metric, rows, pooled=True)
+    # How many of a band's rows are kept is chance too, so the others count, as rows that move nothing.
+    falls, sizes = np.zeros(len(band)), np.bincount(band)
+    falls[keep] = found.by_unit
     # How the bands differ adds no error. A band of one row cannot show its own spread, so it keeps that too.
-    means = np.where(sizes > 1, np.bincount(band, found.by_unit) / sizes, 0)
-    within_bands = (found.by_unit - means[band]) * np.sqrt(sizes / (sizes - 1).clip(1))[band]
-    rows = float(1 / (found.weights @ found.weights))
-    return Estimate(found.value, within_bands, found.by_row, {}, rows, rows, (), found.unseen)
+    means = np.where(sizes > 1, np.bincount(band, falls) / sizes, 0)
+    within_bands = (falls - means[band]) * np.sqrt(sizes / (sizes - 1).clip(1))[band]
+    worth = float(1 / (found.weights @ found.weights))
+    return Estimate(found.value, within_bands, found.by_row, {}, worth, worth, (), found.unseen)
 
 
 class _Figures:
@@ -58,7 +73,7 @@ class _Figures:
         figures = {}
         for metric in (metric for metric in metrics if len(units) and has_value(run, metric)):
             if self._bands:
-                found = stratified(run, metric, *(each[keep] for each in self._bands))
+                found = stratified(run, metric, *self._bands, keep)
             else:
                 found = estimate([run], metric, units)
             low, high = found.interval()
@@ -86,6 +101,11 @@ def _answers(
 
 def _has(labels: np.ndarray, number: int) -> np.ndarray:
     return labels[:, number] if labels.ndim == 2 else labels == number
+
+
+def _meant(label: str, model: Model) -> str | None:
+    classes = {fold(name): name for name in model.classes}
+    return next((classes[near] for near in get_close_matches(fold(label), classes, 1, 0.8)), None)
 
 
 def evaluate(
@@ -131,7 +151,7 @@ def evaluate(
         return Part(rows=int(own.sum()), **figures(main, own))
 
     trained_on = judge.reference.known_share(int(may_know.sum()), len(rows)) if judge.reference else 0
-    is_known = within(rows["label"], model.classes).to_numpy()
+    known = figures(main, within(rows["label"], model.classes).to_numpy()) if unknown else {}
     return Evaluation(
         name=read.name,
         rows=len(rows),
@@ -146,7 +166,9 @@ def evaluate(
         unlabelled=read.unlabelled,
         empty=read.empty,
         unknown_labels=unknown,
-        known_accuracy=figures(["accuracy"], is_known).get("accuracy") if unknown else None,
+        misspelt={name: near for name in islice(unknown, _MOST_GUESSED) if (near := _meant(name, model))},
+        known_accuracy=known.get("accuracy"),
+        known_score=known.get(metric),
         trained_on=trained_on,
         untrained_accuracy=figures(["accuracy"], ~may_know).get("accuracy") if trained_on else None,
         expected=card.held_out,

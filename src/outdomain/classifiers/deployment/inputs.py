@@ -12,23 +12,24 @@ from outdomain.classifiers.deployment.survey import Survey, survey, survey_frame
 from outdomain.errors import OutdomainError, suggest
 from outdomain.features.rows import CHUNK
 from outdomain.runtime import progress
-from outdomain.tables.frames import is_table, to_polars
+from outdomain.tables.frames import are_records, is_table, to_polars
 from outdomain.tables.grid import LINE
 from outdomain.tables.header import find_column
 from outdomain.tables.settings import Reading
 
 
 def _as_frame(data: Any, labels: Any = None) -> pl.DataFrame:
-    is_whole = is_table(data) or isinstance(data, Mapping)
-    if not is_whole and (isinstance(data, set | frozenset | bytes) or not hasattr(data, "__iter__")):
-        raise OutdomainError(f"Give a path, a list of texts or a frame, not a {type(data).__name__}.")
-    if is_whole and labels is not None:
-        raise OutdomainError('With a frame, name its column of labels, as in label="category".')
-    given = {"text": data} | ({} if labels is None else {"label": labels})
-    frame = to_polars(data if is_whole else {name: list(values) for name, values in given.items()})
-    if not frame.width:
+    if not is_table(data) and not isinstance(data, Mapping):
+        if isinstance(data, set | frozenset | bytes) or not hasattr(data, "__iter__"):
+            raise OutdomainError(f"Give a path, a list of texts or a frame, not a {type(data).__name__}.")
+        data = rows if are_records(rows := list(data)) else {"text": rows}
+    if not (frame := to_polars(data)).width:
         raise OutdomainError("The frame has no columns.")
-    return frame
+    if labels is None:
+        return frame
+    if isinstance(labels, str) or is_table(labels):
+        raise OutdomainError('Give a list of labels, or name their column, as in label="category".')
+    return to_polars(frame.to_dict() | {"label": list(labels)})
 
 
 def surveyed(

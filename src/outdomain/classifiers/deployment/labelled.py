@@ -13,7 +13,7 @@ from outdomain.classifiers.deployment import sheet
 from outdomain.classifiers.deployment.inputs import surveyed, trees_column
 from outdomain.classifiers.deployment.survey import Survey, as_in_training
 from outdomain.corpora.documents import read_corpus
-from outdomain.corpora.label_forms import blank_means_none, cells_of, label_sets
+from outdomain.corpora.label_forms import blank_means_none, cells_of, label_sets, parted
 from outdomain.corpora.label_sets import flat, renamed
 from outdomain.corpora.labels import SPREADSHEET_ERRORS, merge_spellings
 from outdomain.corpora.settings import GROUP, Corpus
@@ -101,6 +101,7 @@ def read_labelled(
 ) -> Labelled:
     if isinstance(data, str | PathLike) and len(str(data)) < 1000 and Path(data).expanduser().is_dir():
         return _from_folder(Path(data).expanduser(), card, options)
+    label = label if labels is None else "label"
     wanted = [*(each(label) or card.label_names), *each(group if isinstance(group, str) else None)]
     # A dotted path is a column only if it is asked for.
     paths = [name for name in (*card.where, card.group_column or "") if "." in name]
@@ -138,6 +139,7 @@ def read_labelled(
             "`label` to the column that holds the labels. For a file with none, use `outdomain check`."
         )
     own = rows["label"]
-    own = label_sets(own, card.multi_label, rows["place"].__getitem__) if card.multi_label else own
+    if card.multi_label:
+        own = parted(label_sets(own, card.multi_label, rows["place"].__getitem__), card.classes)
     rows = rows.with_columns(label=_matched(own, card.classes))
     return Labelled(found.name, rows, found.text, names, group, scan.findings.lines(), unlabelled, empty)

@@ -11,10 +11,10 @@ from outdomain.report.labels import clipped
 from outdomain.report.parts import Note, Section, Table, table_of
 from outdomain.stats.metrics import METRICS
 from outdomain.tables.findings import listed
-from outdomain.wording import counted, series
+from outdomain.wording import counted, rough, series
 
 _SHOWN = 20
-_FEW_ROWS = 30
+_FEW_ROWS, _RANKED_ROWS = 30, 10
 _NAMES = {str(metric): defined.name for metric, defined in METRICS.items()}
 
 
@@ -131,13 +131,27 @@ def _beside_the_run(result: Evaluation) -> Note:
     own, ends = result.figures[result.metric], result.expected.new_source.get(result.metric)
     text = f"It predicted {_stated(expected)}"
     if ends:
-        text += f", and {100 * ends[0]:.0f} to {100 * ends[1]:.0f} for any one new source"
+        text += f", and {rough(*ends)} for any one new source"
     side = "below" if own.high < expected.low else "above" if own.low > expected.high else ""
     within = ", but within that range" if ends and own.low <= ends[1] and ends[0] <= own.high else ""
     text += (
         f". This file is clearly {side} the prediction{within}." if side else ". This file agrees with that."
     )
     return Note(text, "warning" if side == "below" else "plain", label="Its run")
+
+
+def _unknown(result: Evaluation) -> Note:
+    names = (f"{listed([name])} ({counted(rows, 'row')})" for name, rows in result.unknown_labels.items())
+    # In a mean over classes, one slip of the keyboard weighs as much as a whole class.
+    as_classes = ", and each such label as a class that scores 0"
+    as_classes *= result.metric in ("macro_f1", "balanced_accuracy")
+    said = [f"The model has no class {series(names)}. Those rows count as wrong{as_classes}."]
+    known = {result.metric: result.known_score, "accuracy": result.known_accuracy}
+    if rest := series(f"{_NAMES[metric]} is {_stated(own)}" for metric, own in known.items() if own):
+        said.append(f"Without them, {rest}.")
+    if slips := series(f"{listed([meant])} for {listed([name])}" for name, meant in result.misspelt.items()):
+        said.append(f"Did you mean {slips}?")
+    return Note(" ".join(said), "warning", label="Unknown")
 
 
 def _evaluation_notes(result: Evaluation) -> Iterator[Note]:
@@ -149,6 +163,8 @@ def _evaluation_notes(result: Evaluation) -> Iterator[Note]:
         )
     over = f" The interval is for new values of `{result.group_column or 'group'}`, like these."
     yield Note(f"{text}.{over * (result.units == 'groups')}", label="Result")
+    if result.unknown_labels:
+        yield _unknown(result)
     yield _beside_the_run(result)
     if result.rows < _FEW_ROWS:
         yield Note(f"So few rows say little. Label {ENOUGH_ROWS} or more.", "warning", label="Few rows")
@@ -158,14 +174,6 @@ def _evaluation_notes(result: Evaluation) -> Iterator[Note]:
             "figures leave out. Label a few rows of each band that `stands_for` names.",
             "warning",
             label="Partial",
-        )
-    if unknown := result.unknown_labels:
-        names = series(f"{listed([name])} ({counted(rows, 'row')})" for name, rows in unknown.items())
-        rest = (
-            f" Without them, accuracy is {_stated(result.known_accuracy)}." if result.known_accuracy else ""
-        )
-        yield Note(
-            f"The model has no class {names}. Those rows count as wrong.{rest}", "warning", label="Unknown"
         )
     if result.trained_on:
         own = result.untrained_accuracy
@@ -178,22 +186,32 @@ def _evaluation_notes(result: Evaluation) -> Iterator[Note]:
         yield Note(text, "warning", label="Not new")
     lacking = {"label": result.unlabelled, "text": result.empty}
     if left := series(f"{counted(rows, 'row')} with no {what}" for what, rows in lacking.items() if rows):
-        is_unclear = result.unlabelled and result.sample and "micro_f1" in result.figures
-        yield Note(f"{left}." + " Write [] where a row truly has none." * bool(is_unclear), label="Left out")
+        said = [f"{left}."]
+        if result.unlabelled and result.sample:
+            said.append("If they were skipped for being hard, these figures are too high.")
+            said += ["Write [] where a row truly has none."] * ("micro_f1" in result.figures)
+        yield Note(" ".join(said), label="Left out")
 
 
 def _parts(kind: str, parts: Mapping[str, Part], worst_by: str) -> list[Table]:
-    def rank(name: str) -> float:
-        figure = parts[name].figures.get(worst_by)
-        return figure.value if figure else 2
+    """A part of a few rows is the worst or the best by luck, so such parts come last, the largest first."""
+    parts = {name: part for name, part in parts.items() if part.figures}
+    if not parts:
+        return []
 
-    rows = [
+    def rank(name: str) -> tuple[int, float]:
+        figure = parts[name].figures.get(worst_by)
+        return -min(parts[name].rows, _RANKED_ROWS), figure.value if figure else 2
+
+    metrics = max((part.figures for part in parts.values()), key=len)
+    rows = (
         {kind: one_line(name), "Rows": parts[name].rows}
-        | {_heading(metric): _cell(figure) for metric, figure in parts[name].figures.items()}
+        | {_heading(metric): _cell(parts[name].figures.get(metric)) for metric in metrics}
         for name in sorted(parts, key=rank)
-        if parts[name].figures
-    ]
-    return [_table(f"By {kind.lower()}, the worst first", rows)] if rows else []
+    )
+    small = [part.rows < _RANKED_ROWS for part in parts.values()]
+    order = "the worst first" + f", and those under {_RANKED_ROWS} rows last" * any(small)
+    return [_table(f"By {kind.lower()}, {'the largest first' if all(small) else order}", rows)]
 
 
 def of_evaluation(result: Evaluation) -> Section:

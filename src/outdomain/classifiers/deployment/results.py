@@ -102,7 +102,9 @@ class Evaluation(_Result, Part):
     unlabelled: int
     empty: int  # rows with a label and no text
     unknown_labels: dict[str, int]  # their rows count as wrong
+    misspelt: dict[str, str] = {}  # the class that one of them nearly spells
     known_accuracy: HeldOutFigure | None = None  # without those rows
+    known_score: HeldOutFigure | None = None  # and `metric` without them
     untrained_accuracy: HeldOutFigure | None = None  # without the rows that it may have been trained on
     expected: HeldOutFigures | None  # by the model's own run
     classes: dict[str, Part]

@@ -12,12 +12,12 @@ from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.classifiers.evaluation.sources import fails_to_carry_over
 from outdomain.classifiers.report import ageing
-from outdomain.classifiers.report.phrases import flagged, rough, scored
+from outdomain.classifiers.report.phrases import flagged, scored
 from outdomain.classifiers.report.splits import kind_name
 from outdomain.corpora.label_sets import flat
 from outdomain.report.labels import clipped
 from outdomain.stats.intervals import Estimate
-from outdomain.wording import counted, series
+from outdomain.wording import counted, rough, series
 
 _FEW_UNITS = 10
 _FEW_KNOWN = 0.6

@@ -1,7 +1,5 @@
 """Figures and metrics, as sentences give them."""
 
-from math import ceil, floor
-
 from outdomain.classifiers.evaluation.cheap import Bounded
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
 from outdomain.stats.intervals import Estimate, is_pooled
@@ -30,11 +28,6 @@ def stem(board: Leaderboard) -> str:
 
 def between(low: float, high: float) -> str:
     return f"{100 * low:z.1f} to {100 * high:z.1f}"
-
-
-def rough(low: float, high: float) -> str:
-    """In whole per cent, rounded outwards."""
-    return f"{floor(round(100 * low, 6))} to {ceil(round(100 * high, 6))}%"
 
 
 def interval(figure: Estimate | Bounded) -> str:

@@ -10,12 +10,13 @@ from outdomain.classifiers.report import ageing
 from outdomain.classifiers.report.advice import place, shipped
 from outdomain.classifiers.report.doubts import Case, Doubt, doubts
 from outdomain.classifiers.report.findings import findings
-from outdomain.classifiers.report.phrases import rough, scored
+from outdomain.classifiers.report.phrases import scored
 from outdomain.classifiers.report.splits import groups_tested
 from outdomain.classifiers.report.terms import GUESSING, MULTI_LABEL_TERMS, TERMS
 from outdomain.report.labels import clipped
 from outdomain.report.parts import Note, Section
 from outdomain.stats.metrics import METRICS
+from outdomain.wording import rough
 
 _LEAST_GAIN = 0.05  # over guessing, if no test shows it
 _FEW_SOURCES = 10
