@@ -31,7 +31,7 @@ class Majority(Kind):
 
     @property
     def method(self) -> str:
-        return "the commonest training class"
+        return "the same answer for every row, from the commonest classes in training"
 
     @property
     def is_baseline(self) -> bool:
