@@ -86,6 +86,12 @@ def sentences(text: str) -> list[str]:
     return [text[start:end].strip() for start, end in pairwise([*sentence_starts(text), len(text)])]
 
 
+def with_capitals(text: str) -> str:
+    """For a text that has capitals on its names, but on few of its sentences."""
+    starts = re.findall(r"[a-z]{2}\. ([A-Za-z])", text)
+    return _recase(text) if sum(map(str.islower, starts)) >= max(2, len(starts) / 2) else text
+
+
 def _close_up(quotation: re.Match[str]) -> str:
     inside = quotation[1]
     # Padded on both sides, and not the narration between two quotations that an odd mark exposes.

@@ -59,9 +59,7 @@ class Weights(BaseModel):
         if narrative < 0.5:
             reasons = [NOT_A_STORY]
         elif quality < LOW:
-            worst, second, *_ = sorted(
-                parts, key=lambda name: parts[name] if signals[name] is not None else 0
-            )
+            worst, second, *_ = sorted((n for n in parts if signals[n] is not None), key=parts.__getitem__)
             named = [worst, second] if parts[second] < parts[worst] / 2 else [worst]
             reasons = [WEAKNESSES[name] for name in named]
         if narrative >= 0.5 and (signals["finish"] or 0) < 1 and not is_closed(text):

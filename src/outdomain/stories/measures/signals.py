@@ -23,7 +23,7 @@ from outdomain.neural.llama import Llama
 from outdomain.neural.precision import fastest
 from outdomain.settings import Precision
 from outdomain.stories.settings import QUALITY_ENCODER, QUALITY_LANGUAGE_MODEL
-from outdomain.stories.text import sentences, words
+from outdomain.stories.text import sentences, with_capitals, words
 from outdomain.tables import limits
 
 ENCODER_LAYERS, ENCODER_WINDOW = 8, 256  # later layers serve the encoder's own task, and tell less
@@ -48,7 +48,7 @@ class Story(NamedTuple):
 
     def parts(self) -> list[str]:
         """The prompt, or nothing, and then each sentence, with the spaces that join them."""
-        prompt, (first, *rest) = self.prompt or "", sentences(closed(self.text))
+        prompt, (first, *rest) = self.prompt or "", sentences(closed(with_capitals(self.text)))
         rest = [f" {sentence}" for sentence in rest]
         if self.text.casefold().startswith(prompt.casefold()):
             return ["", first, *rest]

@@ -15,7 +15,7 @@ from outdomain.stories.text import words
 
 # The least weight of each signal. Raters forgave a generator's token limit, and saw no very short texts.
 FLOORS = {"fluency": 0, "cohesion": 0, "variety": 0, "ending": 0, "finish": 0.25, "substance": 1.0}
-SIGNAL_PENALTY, VECTOR_PENALTY = 0.05, 7.0  # ridge penalties, on standardised columns
+SIGNAL_PENALTY, VECTOR_PENALTY = 0.05, 5.0  # ridge penalties, on standardised columns
 PAIR_WEIGHT, MARGIN = 2.0, 0.3  # the margin is in standard deviations of the ratings
 FEW_WEIGHT = 5  # of each short story and other text, beside the many rated stories
 
