@@ -91,6 +91,13 @@ def prepacked(module: Any, dtype: torch.dtype, exact: nn.Module | None = None) -
     return clone
 
 
+def drop_unpacked(module: nn.Module) -> None:
+    """Free the weights that `prepacked` has copied. The model that it copied them from loses them too."""
+    for layer in module.modules():
+        if isinstance(layer, Prepacked):
+            layer.weight.data = torch.empty(0)
+
+
 class Convertible(Protocol):
     model: Any
     dtype: torch.dtype

@@ -45,13 +45,13 @@ def measure(
         texts = [text for text in worded["text"].unique(maintain_order=True) if text not in perplexities]
         judged = [Story(row["text"], row["prompt"]) for row in worded.to_dicts() if not _unscored(row)]
         with gpu_memory():
+            evidence = dict(zip(judged, reader(precision).read(judged), strict=True)) if judged else {}
             if texts:
                 model = model or fastest(
                     LanguageModel.load(fetch(language_model), language_model.trust_remote_code), precision
                 )
                 read = model.read(model.encode(texts))
                 perplexities.update(zip(texts, (math.exp(-scores.mean()) for scores in read), strict=True))
-            evidence = dict(zip(judged, reader(precision).read(judged), strict=True)) if judged else {}
         asked = worded.drop_nulls("prompt")
         curves = iter(relevance(asked["prompt"].to_list(), asked["sentences"].to_list(), encoder, precision))
         for story in part.iter_rows(named=True):

@@ -20,7 +20,7 @@ from outdomain.neural.causal import Example, Floats
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.encoder import CPU_TOKENS, Encoder
 from outdomain.neural.llama import Llama
-from outdomain.neural.precision import fastest
+from outdomain.neural.precision import drop_unpacked, fastest
 from outdomain.settings import Precision
 from outdomain.stories.settings import QUALITY_ENCODER, QUALITY_LANGUAGE_MODEL
 from outdomain.stories.text import sentences, with_capitals, words
@@ -169,7 +169,10 @@ class Reader:
 
 @cache
 def reader(precision: Precision) -> Reader:
+    model = fastest(Llama.load(fetch(QUALITY_LANGUAGE_MODEL)), precision)
+    drop_unpacked(model.body)
     encoder = Encoder.load(fetch(QUALITY_ENCODER), ENCODER_WINDOW, "mean", max_windows=limits.TEXT)
     del encoder.model.encoder.layer[ENCODER_LAYERS:]
-    model = fastest(Llama.load(fetch(QUALITY_LANGUAGE_MODEL)), precision)
-    return Reader(model, fastest(encoder.to(runtime.device()), precision))
+    encoder = fastest(encoder.to(runtime.device()), precision)
+    drop_unpacked(encoder)
+    return Reader(model, encoder)
