@@ -100,7 +100,10 @@ def test_a_vector_is_the_mean_state_of_the_story_after_its_prompt():
 def test_sentences_are_found_where_only_the_names_have_capitals():
     parts = Story("Tom bought a car. it broke down. he called Ann. Ann came", "A car").parts()
     assert parts == ["A car.", " Tom bought a car.", " It broke down.", " He called Ann.", " Ann came."]
-    assert Story("He sold nails, tacks etc. at a stall.").parts() == ["", "He sold nails, tacks etc. at a stall."]
+    assert Story("He sold nails, tacks etc. at a stall.").parts() == [
+        "",
+        "He sold nails, tacks etc. at a stall.",
+    ]
 
 
 def test_signals_worked_out_on_paper():

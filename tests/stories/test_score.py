@@ -1,3 +1,4 @@
+import json
 import math
 import shutil
 
@@ -145,6 +146,18 @@ def test_stories_that_were_tuned_on_get_no_transfer_rate(minilm, tuned, tmp_path
     assert held_out.select(*TRANSFER).null_count().sum_horizontal().item() == 0
     assert held_out["transfer_held_out"].to_list() == pytest.approx([held_out["transfer"].mean()] * 2)
     assert (held_out["object_likelihood"] > held_out["object_likelihood_untuned"]).all()
+
+
+def test_a_tuned_model_of_format_1_still_opens(small, tuned, tmp_path):
+    old = shutil.copytree(tuned, tmp_path / "old")
+    card = json.loads((old / CARD).read_text())
+    del card["pins"], card["recipe"]["precision"]
+    (old / CARD).write_text(json.dumps(card | {"format": 1}))
+    before, now = (
+        score_stories(" ".join(STORY), tuned=folder, precision="auto", **small) for folder in (old, tuned)
+    )
+    assert before["transfer"].null_count() == 0
+    assert_frame_equal(before, now)
 
 
 def test_a_tuned_model_refuses_a_changed_base_or_pipeline(tuned, tmp_path):
