@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import toy
+from cli.exports import label_studio_task
 from shipped import CLASSES, HEADER, ship, tickets
 from sklearn import metrics as oracle
 from sklearn.preprocessing import MultiLabelBinarizer
@@ -328,6 +329,10 @@ def test_several_labels_a_row(outdomain, here, tmp_path):
         typed = load_model(final).evaluate("typed.csv")
         expected = oracle.f1_score(*(half[20:] for half in np.split(binarised, 2)), average="micro")
         assert (typed.unknown_labels, typed.micro_f1.value) == ({}, pytest.approx(expected))
+    tasks = [label_studio_task(n, text, own.split("#")) for n, (text, own) in enumerate(new[:20])]
+    tasks.append(label_studio_task(20, "not seen yet", None))
+    label = "annotations.0.result.0.value.choices"
+    assert load_model(final).evaluate(tasks, text="data.text", label=label).rows == 20
     checked = json.loads(outdomain("check", final, "new.csv", "--json").out)
     assert not checked["shifted"]
     assert holds(checked["classes"]["wear"], np.mean(["wear" in each for each in given]))

@@ -260,7 +260,12 @@ def test_tasks_that_a_later_export_adds_unread_are_not_rows_with_no_label(init, 
     assert "Text in 'data.title' is left out" in ran.err
     assert "Did you mean 'data.title'?" in outdomain("inspect", str(path), "--text", "title").error
     exports.write(path, json.dumps([*tasks, exports.label_studio_task(900, "not seen yet", None)]))
-    assert read_corpus(ran.task.corpus)[1].rows == len(tasks)
+    for where in (ran.task.where, None):
+        assert read_corpus(ran.task.corpus.model_copy(update={"where": where}))[1].rows == len(tasks)
+    for task in tasks:
+        del task["annotations"][0]["was_cancelled"]
+    exports.write(path, json.dumps(tasks))
+    assert read_corpus(ran.task.corpus.model_copy(update={"where": None}))[1].rows == len(tasks)
 
 
 @pytest.mark.parametrize(

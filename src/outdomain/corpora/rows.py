@@ -20,7 +20,7 @@ from outdomain.tables.names import is_table
 from outdomain.tables.reader import Table, batches, collect
 from outdomain.tables.settings import Where, each
 from outdomain.tables.text import fold
-from outdomain.tables.where import ANSWER, accepted, filtered
+from outdomain.tables.where import ANSWER, accepted, annotated, filtered
 
 ROWS = pl.Schema(
     {name: dtype for name, dtype in DOCUMENTS.items() if name not in ("text_id", "time")}
@@ -61,6 +61,7 @@ class RowReader:
     def _load(self, file: File) -> Table:
         corpus = self.corpus
         expect = [*each(corpus.text), *corpus.label_columns, *self._columns().values(), *(corpus.where or ())]
+        expect += annotated(corpus.label_columns)
         scan = Scan(file.name, corpus, expect, self.findings, only=[*expect, "text", GROUP, ANSWER])
         return collect(
             batches(file.path, scan, read_lines if _is_plain(file) else None), scan, self.allowance
@@ -70,6 +71,9 @@ class RowReader:
         """A rejected label is false, so it is left out even where the config does not say so."""
         if self.corpus.where is not None:
             return self.corpus.where
+        read = annotated(self.corpus.label_columns)
+        if read and all(table.has(column) for table in tables for column in read):
+            return read
         if not tables or not all(len(match_column(ANSWER, table.columns)) == 1 for table in tables):
             return {}
         answers = pl.concat([table.series(ANSWER) for table in tables])

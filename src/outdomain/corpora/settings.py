@@ -70,7 +70,8 @@ class Corpus(Reading):
     lists and dictionaries of scores. With `false`, each different cell is one class."""
     where: Where | None = None
     """Keeps only the rows whose columns hold these values, as in `{language: en}`. By default, rows that a
-    column called `answer` marks as rejected or ignored are left out; `{}` keeps them."""
+    column called `answer` marks as rejected or ignored are left out, as are Label Studio's skipped and
+    unread tasks; `{}` keeps them."""
     label_type: LabelType = "text"
     """What a model's `predict` returns in Python: `text`, `integer` or `boolean`. `outdomain.compare` takes
     it from the frame."""

@@ -43,6 +43,12 @@ def filtered(tables: Sequence[Table], where: Where) -> list[Table]:
     return tables
 
 
+def annotated(labels: Sequence[str]) -> Where:
+    """For labels from Label Studio, the condition that leaves out the tasks that are skipped or unread."""
+    from_there = any(name.startswith("annotations.0.") for name in labels)
+    return {"annotations.0.was_cancelled": ("false",)} if from_there else {}
+
+
 def accepted(cells: pl.Series) -> Where:
     """The condition that keeps the accepted rows, if a column accepts and rejects, but for a few slips."""
     if cells.n_unique() > 30:

@@ -23,8 +23,8 @@ from outdomain.tables import limits
 from outdomain.tables.findings import listed
 from outdomain.tables.header import find_column, match_column
 from outdomain.tables.reader import Table, collect
-from outdomain.tables.settings import each
-from outdomain.tables.where import ANSWER, accepted, filtered
+from outdomain.tables.settings import Where, each
+from outdomain.tables.where import ANSWER, accepted, annotated, filtered
 
 _HIDDEN = ("-1", "-1.0")  # how datasets mark a row with no label
 
@@ -63,9 +63,9 @@ def _group_column(card: Card, found: Survey, taken: list[str]) -> str | None:
     )
 
 
-def _chosen(table: Table, card: Card, taken: list[str]) -> Table:
+def _chosen(table: Table, conditions: Where, taken: list[str]) -> Table:
     """The rows that training would have taken, as far as the file has the columns that chose them."""
-    where = {column: values for column, values in card.where.items() if table.has(column)}
+    where = {column: values for column, values in conditions.items() if table.has(column)}
     if not where and len(answer := match_column(ANSWER, table.columns)) == 1 and answer[0] not in taken:
         where = accepted(table.series(ANSWER))
     return filtered([table], where)[0]
@@ -104,12 +104,13 @@ def read_labelled(
     label = label if labels is None else "label"
     wanted = [*(each(label) or card.label_names), *each(group if isinstance(group, str) else None)]
     # A dotted path is a column only if it is asked for.
-    paths = [name for name in (*card.where, card.group_column or "") if "." in name]
+    conditions = annotated(wanted) | card.where
+    paths = [name for name in (*conditions, card.group_column or "") if "." in name]
     found = surveyed(data, card, text, options, [*wanted, *paths], labels)
     scan, frames = found.start()
     table = collect(frames, scan, limits.Allowance())
     if not (is_sheet := table.has(sheet.STANDS_FOR) and sheet.is_sheet(table.series(sheet.STANDS_FOR))):
-        table = _chosen(table, card, [*wanted, *found.text])
+        table = _chosen(table, conditions, [*wanted, *found.text])
     columns = [table.series(name, "label") for name in each(label) or _label_columns(table, card, found)]
     names = [column.name for column in columns]
     if set(names) & set(found.text):
