@@ -56,7 +56,7 @@ def stars(question, _=None):
 
 
 def said(stories, scores):
-    rows = stories.with_columns(quality=0.5, words=3, notes=None)
+    rows = stories.with_columns(quality=0.5, words=3, notes=None, weakness=pl.lit(""))
     section = verdict(standings(gather({"mine": with_judged(rows, scores)})))
     return " ".join(note.text for note in (*section.verdicts, *section.findings))
 

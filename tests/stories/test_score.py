@@ -210,6 +210,11 @@ def test_only_plainly_foreign_text_is_foreign():
     assert found.to_list() == [True] * 3 + [False] * 3
 
 
+def test_a_files_name_is_not_scored_as_a_story():
+    with pytest.raises(OutdomainError, match="is a file's name"):
+        score_stories("My stories.xlsx")
+
+
 def test_a_refusal_is_not_scored_but_an_apology_in_a_story_is(small):
     refusals = [
         "I’m sorry, but I can't help with that request.",

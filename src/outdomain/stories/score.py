@@ -20,6 +20,7 @@ from outdomain.stories.settings import ENCODER, LANGUAGE_MODEL, OBJECT_TOKENS, T
 from outdomain.stories.transfer.answers import Answerer
 from outdomain.stories.transfer.tuned import HELD_OUT_FILE, read_card
 from outdomain.tables import parquet
+from outdomain.tables.names import is_table
 
 
 def score_stories(
@@ -39,6 +40,11 @@ def score_stories(
     tuned, adds the transfer rate with its controls; the language model, the spaCy pipeline and the
     precision then default to those of that run, and otherwise to GPT-2, en_core_web_md and "auto".
     """
+    if isinstance(texts, str) and is_table(Path(texts)):
+        raise OutdomainError(
+            f"'{texts[-100:]}' is a file's name. Read the file and give its column of stories, "
+            "or use the command `outdomain score`."
+        )
     typed = _strings([texts] if isinstance(texts, str) else texts, "Story")
     asked = _strings(
         [prompts] * len(typed) if prompts is None or isinstance(prompts, str) else prompts, "Prompt"
