@@ -112,6 +112,35 @@ def test_score_points_out_columns_that_it_was_not_given_before_it_loads_a_model(
     )
 
 
+def test_a_column_for_each_system_reads_as_a_row_for_each_story_does(stories):
+    wide = "prompt,Big,its stars,small,stars\nHen?,One.,4,Two.,\nFox?,Three.,5,Four.,1\n"
+    long = "id,prompt,system,story,rating\n1,Hen?,Big,One.,4\n1,Hen?,small,Two.,\n"
+    long += "2,Fox?,Big,Three.,5\n2,Fox?,small,Four.,1\n"
+    assert stories(wide, system=["big", "4"], ratings=["its stars", "stars"]).equals(stories(long))
+    with pytest.raises(OutdomainError, match="If each generator has a column"):
+        stories(wide)
+    with pytest.raises(ValueError, match="`ratings` for each `system`"):
+        stories(wide, system=["Big", "small"], ratings="stars")
+    with pytest.raises(ValueError, match="leave out `text`"):
+        stories(wide, system=["Big", "small"], text="Big")
+
+
+def test_columns_given_by_number_do_not_turn_the_header_into_a_story(stories):
+    rows = "Write of a hen.,The hen laid an egg.,It was a hen.\n"
+    rows += "Write of a fox.,The fox ran far away.,It was a fox.\n"
+    assert stories(f"Task,Big,small\n{rows}", system=["2", "3"])["system"].to_list() == ["Big", "small"] * 2
+    assert len(stories(f"Task,Big,small\n{rows}", text="2")) == len(stories(rows, text="2")) == 2
+
+
+def test_a_judge_that_cannot_be_downloaded_may_have_been_meant_for_a_server(save, tmp_path, monkeypatch):
+    def absent(checkpoint):
+        raise OutdomainError("Cannot get it.")
+
+    monkeypatch.setattr("outdomain.stories.judge.local.fetch", absent)
+    with pytest.raises(OutdomainError, match=r"Cannot get it\. .* `--server`"):
+        score_file(save(TABLE), tmp_path / "out.csv", {}, {}, {"model": "gpt-4o"})
+
+
 def test_score_names_a_judges_settings_as_options(save, tmp_path, monkeypatch):
     monkeypatch.setenv("OUTDOMAIN_CACHE", str(tmp_path))
     with ChatServer(lambda *_: (401, {})) as mock, pytest.raises(OutdomainError, match="`--key-variable`"):

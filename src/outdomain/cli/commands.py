@@ -51,7 +51,12 @@ TrustRemoteCode = Annotated[
     bool, Option("--trust-remote-code", help="Let a model run the code that its checkpoint came with.")
 ]
 Prompt = Annotated[str | None, Option(metavar="COLUMN", help="The prompts that stories were written for.")]
-System = Annotated[str | None, Option(metavar="COLUMN", help="The story generators to compare.")]
+System = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN", help="The story generators' names. Repeat it if each has its own column of stories."
+    ),
+]
 Ratings = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="People's ratings of stories, which rank.")
 ]

@@ -189,6 +189,7 @@ def _for_stories(file: Path, options: dict[str, Any], proposed: dict[str, str], 
     by += f", with {described(guessed)}" if guessed else ""
     tell([f"Read {len(stories['text']):,} stories{by}. To train a classifier instead, name its `label`."])
     given = {"data": _relative(collection.data, config.parent), **guessed, **options}
+    given |= {key: getattr(collection, key) for key in given.keys() & {"text", "system"}}  # one is no list
     entries = [_entry(key, value, 6) for key, value in given.items()]
     if "ratings" in proposed:
         tell([f"If '{proposed['ratings']}' holds people's ratings, remove the # before it in the config."])

@@ -43,6 +43,7 @@ def _remarks(file: Path, collection: Collection, options: dict[str, Any]) -> Ite
     """What the user may not have meant. It is said before the models make them wait."""
     if isinstance(collection.text, tuple):
         yield f"The columns {listed(collection.text)} are joined into one story for each row."
+        yield "If each is a generator's, name them as `system` instead."
     for setting, column in propose(file, collection, options).columns.items():
         if setting in _HOLDS:
             yield f"'{column}' is not used. If it {_HOLDS[setting]}, add --{setting} {shlex.quote(column)}"

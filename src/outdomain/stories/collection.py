@@ -130,14 +130,12 @@ def _from_folder(folder: Path, collection: Collection) -> Columns:
 
 
 def _filtered(path: Path, collection: Collection) -> Table:
-    named = (
-        *each(collection.text),
-        collection.id,
-        collection.prompt,
-        collection.group,
-        collection.system or None,
-    )
-    expected = [*filter(None, named), *(collection.ratings or ()), *collection.scores, *collection.where]
+    named = (*each(collection.text), *each(collection.system or None))
+    named += tuple(filter(None, (collection.id, collection.prompt, collection.group)))
+    expected = [*named, *(collection.ratings or ()), *collection.scores, *collection.where]
+    if expected and is_table(path) and all(map(str.isdecimal, expected)):
+        # Numbers alone would not tell a header from a story.
+        expected += ["story", "prompt"]
     (table,) = filtered([read_table(path, collection, expected or ["story"])], collection.where)
     if not len(table):
         raise OutdomainError(f"{path.name} has no rows under its header.")
@@ -152,11 +150,40 @@ def _column(table: Table, collection: Collection, setting: str) -> str | None:
 
 def _required(table: Table, collection: Collection, setting: str) -> str:
     only = table.columns[0] if len(table.columns) == 1 else None
-    return _column(table, collection, setting) or only or table.series(setting, setting).name
+    try:
+        return _column(table, collection, setting) or only or table.series(setting, setting).name
+    except OutdomainError as error:
+        if setting != "text" or collection.text or collection.system:
+            raise
+        raise OutdomainError(f"{error} If each generator has a column, name them all as `system`.") from error
 
 
 def _from_table(path: Path, collection: Collection) -> Columns:
     table = _filtered(path, collection)
+    if isinstance(collection.system, tuple):
+        return _side_by_side(table, collection, collection.system)
+    return _from_rows(table, collection)
+
+
+def _side_by_side(table: Table, collection: Collection, systems: tuple[str, ...]) -> Columns:
+    """A row a prompt, with a column of stories for each system, and as many of ratings or of scores."""
+    parts = []
+    for number, column in enumerate(systems):
+        own = {"text": column, "system": False, "ratings": (), "scores": ()}
+        name = table.series(column, "system").name
+        part = _from_rows(table, collection.model_copy(update=own))
+        part = {"id": list(map(str, table.numbers)), **part, "system": [name] * len(table)}
+        for setting, called in (("ratings", "rating"), ("scores", "given")):
+            if named := getattr(collection, setting):
+                part[setting] = [
+                    [cell | {"name": called}] for cell in _numbers(table, named[number], setting)
+                ]
+        parts.append(part)
+    shared = [name for name in parts[0] if all(name in part for part in parts)]
+    return {name: [part[name][row] for row in range(len(table)) for part in parts] for name in shared}
+
+
+def _from_rows(table: Table, collection: Collection) -> Columns:
     columns: Columns = {}
     if collection.text is None and all(map(table.has, _CLOZE)):
         columns["text"] = [" ".join(context) for context in zip(*map(table.texts, _CLOZE), strict=True)]

@@ -43,8 +43,10 @@ def propose(path: Path, reading: Reading, given: dict[str, Any]) -> Proposal:
 
     usual = {**USUAL_NAMES, "ratings": ("rating",), "scores": ()}
     used = {setting: found(*each(given.get(setting)) or usual[setting]) for setting in _NAMING}
+    # Where each system has a column, so have its stories and its ratings.
+    wanted = ["prompt"] if len(used["system"]) > 1 and "system" in given else _WORDS
     columns: dict[str, str] = {}
-    for setting in (setting for setting in _WORDS if setting not in given and not used[setting]):
+    for setting in (setting for setting in wanted if setting not in given and not used[setting]):
         taken = {*columns.values(), *(column for own in used.values() for column in own)}
         fitting = [cells for cells in sample if cells.name not in taken and _fits(cells, setting)]
         if fitting:

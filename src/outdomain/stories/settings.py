@@ -94,9 +94,10 @@ class Collection(Reading):
     group: str | None = None
     """A column whose values each get a row in the tables. By default, it is `genre` or `group`, if there is
     one."""
-    system: str | Literal[False] | None = None
+    system: Literal[False] | Columns | None = None
     """The column that says which system wrote each story. Its systems are compared as collections are. By
-    default, it is `system` or `generator`, if there is one, and `false` keeps the table whole."""
+    default, it is `system` or `generator`, if there is one, and `false` keeps the table whole. If each
+    system has its own column of stories, list those columns, and as many `ratings` in the same order."""
     ratings: Strings | None = None
     """Columns of people's ratings, where higher is better and a cell may be empty. The verdict ranks by the
     first. By default, it is `rating`, if that holds numbers, and `[]` reads none."""
@@ -123,6 +124,18 @@ class Collection(Reading):
         for key in ("ratings", "scores", "system") if self.generate else ():
             if getattr(self, key):
                 raise ValueError(f"stories that are yet to be generated cannot have `{key}`")
+        return self
+
+    @model_validator(mode="after")
+    def _a_column_for_each_system(self) -> Self:
+        if isinstance(self.system, tuple):
+            if self.text:
+                raise ValueError(
+                    "several columns as `system` hold the stories themselves, so leave out `text`"
+                )
+            for key in ("ratings", "scores"):
+                if len(getattr(self, key) or ()) not in (0, len(self.system)):
+                    raise ValueError(f"give a column of `{key}` for each `system`, in the same order")
         return self
 
 

@@ -24,7 +24,10 @@ _BRANCHES = 384  # tokens that a pass may hold beside its longest question, such
 
 class Local:
     def __init__(self, checkpoint: Checkpoint, precision: Precision) -> None:
-        self.checkpoint, self.precision, self.folder = checkpoint, precision, fetch(checkpoint)
+        try:
+            self.checkpoint, self.precision, self.folder = checkpoint, precision, fetch(checkpoint)
+        except OutdomainError as error:
+            raise OutdomainError(f"{error} A hosted judge needs its address as `server`.") from error
         version = digest(self.folder) if checkpoint.is_local else f"{checkpoint.name}@{self.folder.name}"
         self.identity: tuple[object, ...] = (version, precision)
 
