@@ -176,7 +176,7 @@ def test_a_tuned_model_that_a_run_left_behind_says_so(small, tuned, tmp_path, ca
     with pytest.warns(UserWarning, match="old is out of date. Its data has changed."):
         score_stories([], tuned=folder, **small)
     (tmp_path / "tales.csv").write_text("text\nThe owl slept.\n")
-    score_file(tmp_path / "tales.csv", tmp_path / "out.csv", {}, small | {"tuned": folder})
+    score_file(tmp_path / "tales.csv", tmp_path / "out.csv", {}, small | {"tuned": folder}, {})
     assert capsys.readouterr().err.count(f"Warning: {folder} is out of date. Its data has changed.\n") == 1
 
 

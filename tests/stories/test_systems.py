@@ -173,3 +173,10 @@ def test_score_prints_the_comparison_and_keeps_the_ratings(save, tmp_path, monke
     assert "on the same 6 prompts" in said and "'terse' comes first" in said
     written = pl.read_csv(tmp_path / "out.csv")
     assert written["system", "rating_stars"].rows()[:2] == [("terse", 1), ("full", 4)]
+
+
+def test_score_replaces_no_file_that_it_did_not_write(save):
+    mine = save("name,owed\nAda,3\n", "mine.csv")
+    with pytest.raises(OutdomainError, match="--force"):
+        score_file(save(TABLE), mine, {}, {}, {})
+    assert mine.read_text() == "name,owed\nAda,3\n"

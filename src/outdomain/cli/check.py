@@ -9,7 +9,8 @@ import polars as pl
 from outdomain.classifiers.deployment.check import check
 from outdomain.classifiers.deployment.sheet import STANDS_FOR
 from outdomain.cli.options import existing, speaking_of_options, tell
-from outdomain.cli.saved import check_replaceable, opened, show
+from outdomain.cli.replacing import check_replaceable
+from outdomain.cli.saved import opened, show
 from outdomain.errors import OutdomainError
 from outdomain.tables.findings import listed
 from outdomain.tables.writer import write_table

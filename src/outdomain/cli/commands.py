@@ -289,6 +289,7 @@ def score(
     precision: Annotated[
         str | None, Option(metavar="auto|float32", help="auto uses bfloat16 where the CPU has it.")
     ] = None,
+    force: Force = False,
     sheet: Sheet = None,
     separator: Separator = None,
     quoting: Quoting = None,
@@ -305,4 +306,4 @@ def score(
     models = _given(
         tuned=tuned, language_model=language_model, encoder=encoder, spacy=spacy, precision=precision
     )
-    score_file(stories, output, columns | reading, models, judging)
+    score_file(stories, output, columns | reading, models, judging, force)

@@ -13,7 +13,8 @@ from outdomain.classifiers.deployment.review import Step, step_for
 from outdomain.classifiers.deployment.survey import survey
 from outdomain.classifiers.saved import Model
 from outdomain.cli.options import existing, speaking_of_options, tell
-from outdomain.cli.saved import check_replaceable, opened
+from outdomain.cli.replacing import check_replaceable
+from outdomain.cli.saved import opened
 from outdomain.corpora.label_sets import as_text, named
 from outdomain.errors import OutdomainError
 from outdomain.tables.findings import listed

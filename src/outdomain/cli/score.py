@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from outdomain.cli.options import as_options, existing, plain_warnings, speaking_of_options, tell, validated
+from outdomain.cli.replacing import check_replaceable
 from outdomain.errors import OutdomainError
 from outdomain.stories.collection import prepare, read_collection
 from outdomain.stories.evaluation.columns import further_scores, gather, ratings_in, with_judged, with_systems
@@ -61,12 +62,23 @@ def _compare(stories: pl.DataFrame) -> None:
     print(f"{as_options(at_a_glance(verdict(found), tables))}\n")
 
 
+def _is_scored(rows: pl.DataFrame) -> bool:
+    return {"quality", "perplexity", "notes"} <= set(rows.columns)
+
+
 def score_file(
-    file: Path, output: Path, options: dict[str, Any], models: dict[str, Any], judging: dict[str, Any]
+    file: Path,
+    output: Path,
+    options: dict[str, Any],
+    models: dict[str, Any],
+    judging: dict[str, Any],
+    force: bool = False,
 ) -> None:
     file, judge = existing(file), _judge(judging)
     named = [*models.values(), *([judge.name] if judge else [])]
     check_output(output, [file, *(Path(name).expanduser() for name in named)])
+    if not force:
+        check_replaceable(output, _is_scored, "an earlier output of `outdomain score`")
     with speaking_of_options():
         typed = read_collection(collection := validated(Collection, {"data": file, **options}))
     tell(_remarks(file, collection, options))
