@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
-BENCHMARKS := tree_encoding kermit_network many_classes reading verdict stories_speed embedding transformer_prediction fine_tuning
-WHOLE_RUNS := interfaces extremes scaling workflow sources $(if $(OUTDOMAIN_DATA),new_source)
+BENCHMARKS := tree_encoding kermit_network many_classes many_labels reading verdict partial_ratings stories_speed \
+	transformer_prediction fine_tuning interfaces $(if $(OUTDOMAIN_DATA),embedding contrastive)
+WHOLE_RUNS := extremes scaling workflow sources $(if $(OUTDOMAIN_DATA),new_source rare_class)
 
 .PHONY: graph keys run test lint bench bench-runs test-manual test-installed test-slurm
 

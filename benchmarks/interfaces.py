@@ -1,80 +1,177 @@
-"""Each model through each interface, on a small and a large file, beside the stock way where there is one.
+"""Each command and Python call on a small and a large input, beside a script for the same job.
 
-    python benchmarks/interfaces.py [MODEL ...]
+    OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 python benchmarks/interfaces.py [PART ...] [--keep FOLDER]
 
-`run` trains and tests through the workflow; the stock script does that alone, with no audit, statistics or
-report. `predict` is the command, start-up included, against a script that unpickles the stock model. `Python`
-is a call on a model that is already loaded. Times are wall seconds with every core, on scaling.py's corpus.
+Times are CPU seconds, child processes included. A command's time includes its start. A Python call is timed
+after a first call on other rows, which does the imports and loads any encoder. The corpus is scaling.py's,
+the stories are the example's, and the scripts are in interface_peers.py.
 """
 
+import argparse
+import contextlib
+import ctypes
+import io
+import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
-import joblib
+import interface_peers as peers
 import polars as pl
+import psutil
+import tree_encoding
 from scaling import MINILM, made_up_corpus, write_project
 
 import outdomain
+from outdomain.features.rows import Rows
+from outdomain.features.settings import Parses
+from outdomain.home import bundle
+from workflow import PR_SET_CHILD_SUBREAPER
 
-# A model's settings, the rows that it is trained on, and the rows of the small and the large file.
-MODELS = {
-    "tfidf": ({}, 20_000, (100, 100_000)),
-    "bleach": ({}, 20_000, (100, 100_000)),
-    "boe": ({}, 20_000, (100, 100_000)),
-    "kermit": ({}, 1000, (100, 20_000)),
-    "sbert": ({"checkpoint": MINILM}, 2000, (100, 5000)),
-}
-STOCK = Path(__file__).absolute().with_name("stock_models.py")
+Job = Callable[[], object]
 
+# The rows of the small and the large input.
+INSPECTED, EXPLAINED, STORIES, TREES = (100, 50_000), (100, 5000), (1, 10), (10, 1000)
+TRAINED = {"tfidf": (300, 10_000), "sbert": (300,)}
+LABELLED = {"tfidf": (100, 10_000), "sbert": (100, 2000)}
+SETTINGS = {"tfidf": {}, "sbert": {"checkpoint": MINILM}}
+FINAL, PICKLED = "results/final/corpus", "peer.pkl"
 
-def timed(job: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    job(*arguments)
-    return time.perf_counter() - start
-
-
-def python(folder: Path, *arguments: object) -> None:
-    subprocess.run([sys.executable, *map(str, arguments)], cwd=folder, check=True, capture_output=True)
+corpus = cache(partial(made_up_corpus, max(INSPECTED)))
 
 
-def show(job: str, ours: float, stock: float | None, note: str = "") -> None:
-    against = f"   stock {stock:7.2f} s  {stock / ours:4.1f}x{note}" if stock else ""
-    print(f"  {job:26}{ours:7.2f} s{against}", flush=True)
+def seconds(job: Job) -> float:
+    def of_children() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    before, start = set(psutil.Process().children()), of_children() + time.process_time()
+    with contextlib.redirect_stdout(io.StringIO()):
+        job()
+    end = time.process_time()
+    psutil.wait_procs(set(psutil.Process().children()) - before)  # the server that forks a run's jobs
+    return of_children() + end - start
 
 
-def measure(name: str, folder: Path) -> None:
-    settings, trained, sizes = MODELS[name]
-    corpus, has_stock = made_up_corpus(trained + max(sizes)), name in ("tfidf", "sbert")
-    write_project(folder, corpus.head(trained), {name: settings})
+def show(name: str, rows: int, job: Job, peer: Job | None = None) -> None:
+    line = f"{name:28}{rows:8,}{(own := seconds(job)):9.3f} s"
+    if peer:
+        line += f"   peer {(other := seconds(peer)):7.3f} s {other / own:6.2f}x"
+    print(line, flush=True)
 
-    def both(ours: list[object], stock: list[object]) -> tuple[float, float | None]:
-        seconds = timed(python, folder, "-m", "outdomain.cli", *ours)
-        return seconds, timed(python, folder, STOCK, *stock) if has_stock else None
 
-    print(name)
-    show(f"run, {trained:,} rows", *both(["run"], ["train", name]))
-    saved = folder / "results" / "models" / "corpus" / name / "seed-0"
-    models = [outdomain.load_model(saved), *([joblib.load(folder / "stock.pkl")] if has_stock else [])]
-    for rows in sizes:
-        (new := corpus.tail(rows)).write_csv(folder / "new.csv")
-        seconds, note = both(["predict", saved, "new.csv", "-o", "ours.csv"], ["predict"]), ""
-        if has_stock:
-            answers = (pl.read_csv(folder / f"{way}.csv")["predicted"] for way in ("ours", "stock"))
-            note = "   accuracy {:.3f} and {:.3f}".format(
-                *((new["label"] == each).mean() for each in answers)
-            )
-        show(f"predict, {rows:,} rows", *seconds, note)
-        for model in models:
-            model.predict(corpus["text"].head(20).to_list())  # loads the parser or the encoder
-        ours, *stock = (timed(model.predict, new["text"].to_list()) for model in models)
-        show(f"Python, {rows:,} rows", ours, *stock or [None])
+def python(*arguments: str) -> Job:
+    return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
+
+
+command = partial(python, "-m", "outdomain.cli")
+script = partial(python, str(Path(peers.__file__).resolve()))
+
+
+def new_file(rows: int) -> pl.DataFrame:
+    """Rows that no model here is trained on."""
+    (new := corpus().tail(rows)).write_csv("new.csv")
+    return new
+
+
+def reading() -> None:
+    for rows in INSPECTED:
+        new_file(rows)
+        show("outdomain init", rows, command("init", "new.csv", "--force"))
+        show("outdomain inspect", rows, command("inspect", "new.csv"), script("inspect", "new.csv"))
+
+
+def training(model: str) -> None:
+    """Leaves the models of the last corpus."""
+    peer = ["corpus.csv", PICKLED, *SETTINGS[model].values()]
+    for rows in TRAINED[model]:
+        table, models = corpus().head(rows), {model: SETTINGS[model]}
+        for folder in ("results", "compared"):
+            shutil.rmtree(folder, ignore_errors=True)
+        write_project(Path.cwd(), table, models)
+        show(f"outdomain run, {model}", rows, command("run", "--cores", "1"), script("run", *peer))
+        if model == "tfidf":  # it starts the same workflow, whatever the model
+            compare = partial(outdomain.compare, table, models=models, results="compared", cores=1)
+            outdomain.load_model(FINAL), peers.Model(PICKLED)
+            show(f"compare, {model}", rows, partial(compare, progress=False), partial(peers.run, *peer))
+            load = partial(outdomain.load_model, FINAL)
+            show(f"load_model, {model}", rows, load, partial(peers.Model, PICKLED))
+
+
+def commands(model: str) -> None:
+    ours, theirs = (FINAL, "new.csv"), (PICKLED, "new.csv")
+    predict = partial(command, "predict", *ours, "-o", "ours.csv")
+    for rows in LABELLED[model]:
+        labels = new_file(rows)["label"]
+        show(f"outdomain predict, {model}", rows, predict(), script("predict", *theirs, "peer.csv"))
+        right = ((pl.read_csv(f"{way}.csv")["predicted"] == labels).mean() for way in ("ours", "peer"))
+        print("  accuracy {:.3f}, and the peer's {:.3f}".format(*right))
+        if model == "tfidf":  # an encoder would add the same time to each
+            show("outdomain evaluate, tfidf", rows, command("evaluate", *ours), script("evaluate", *theirs))
+            show("outdomain check, tfidf", rows, command("check", *ours))
+    for rows in EXPLAINED if model == "tfidf" else ():
+        new_file(rows)
+        show("predict --explain, tfidf", rows, predict("--explain"), script("explain", *theirs, "peer.csv"))
+
+
+def calls(model: str) -> None:
+    def ready(load: Callable[[str], object], path: str, method: str, rows: int) -> Job:
+        """A model of its own for each call, since ours remembers the words that it has met."""
+        call, columns = getattr(load(path), method), 2 if method == "evaluate" else 1
+        call(*(column.to_list() for column in corpus().head(20)[:, :columns]))
+        return partial(call, *(column.to_list() for column in corpus().tail(rows)[:, :columns]))
+
+    ours, peer = partial(ready, outdomain.load_model, FINAL), partial(ready, peers.Model, PICKLED)
+    for rows in LABELLED[model]:
+        for method in ("predict", "evaluate", "check") if model == "tfidf" else ("predict",):
+            other = peer(method, rows) if hasattr(peers.Model, method) else None
+            show(f"{method}, {model}", rows, ours(method, rows), other)
+
+
+def classifier(model: str) -> None:
+    if not Path(PICKLED).exists():  # a kept folder has the models already
+        training(model)
+    commands(model)
+    calls(model)
+
+
+def stories() -> None:
+    folder = bundle() / "resources" / "example" / "stories"
+    table = pl.concat(pl.read_csv(file).select("prompt", "story") for file in sorted(folder.glob("*.csv")))
+    outdomain.score_stories(table["story"].tail(1), table["prompt"].tail(1))
+    for rows in STORIES:
+        (some := table.head(rows)).write_csv("stories.csv")
+        show("outdomain score", len(some), command("score", "stories.csv", "-o", "scores.csv"))
+        show("score_stories", len(some), partial(outdomain.score_stories, some["story"], some["prompt"]))
+    print(f"  {some['story'].str.count_matches(r'[^ ]+').mean():.0f} words a story")
+
+
+def trees() -> None:
+    parsed = Rows.of(corpus()["text"].head(max(TREES) + 1).to_list()).column(Parses(), "tree").to_list()
+    outdomain.encode_trees(parsed[-1:])
+    for rows in TREES:
+        by_node = partial(tree_encoding.plain, parsed[:rows], tree_encoding.product)
+        show("encode_trees", rows, partial(outdomain.encode_trees, parsed[:rows]), by_node)
+
+
+def main() -> None:
+    parts: dict[str, Job] = {"reading": reading, "stories": stories, "trees": trees}
+    parts |= {model: partial(classifier, model) for model in SETTINGS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--keep", type=Path, help="a folder to keep the models in, and to reuse them from")
+    args = parser.parse_args()
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)  # so that orphaned processes' time counts too
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in args.parts:
+            (folder := Path(args.keep or scratch, name)).mkdir(parents=True, exist_ok=True)
+            with contextlib.chdir(folder):
+                parts[name]()
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or MODELS:
-        with tempfile.TemporaryDirectory() as scratch:
-            measure(name, Path(scratch))
+    main()
