@@ -1,8 +1,8 @@
 """Starts local jobs as forks of one process that has already imported their libraries.
 
-Importing polars, torch and the like takes longer than most jobs. The server imports the light libraries
-once any job has needed them, and the heavy ones when a second job is sure to. It only imports, and never
-computes: no thread pool exists in it, which makes it safe to fork.
+Importing polars, torch and the like takes longer than most jobs. The server imports the usual libraries
+before the first job, other light ones once any job has needed them, and the heavy ones when a second job is
+sure to. It only imports, and never computes: no thread pool exists in it, which makes it safe to fork.
 """
 
 import gc
@@ -25,6 +25,8 @@ from outdomain.pipeline.script import Job
 # Known to start no pool on import. A user's learner might, so it is never preloaded.
 _HEAVY = {"gensim", "spacy", "torch", "transformers"}
 _SAFE = {"outdomain", "numpy", "scipy", "polars", "pyarrow", "pydantic", "sklearn", *_HEAVY}
+# Several jobs of nearly every run need these. Left to the first such job, they would be imported twice.
+_USUAL = ("polars", "outdomain.config", "sklearn.feature_extraction.text", "sklearn.svm")
 
 
 def _sort(job: Job) -> str:
@@ -74,6 +76,9 @@ def serve(listener: socket.socket) -> None:
             if (line := request.readline()).endswith(b"\n"):  # or else the client was killed
                 job = json.loads(line)
                 listing = folder / _sort(job)
+                if job["record"]["rule"] != "report":  # which may be all that a run has to do
+                    for name in _USUAL:
+                        import_module(name)
                 heavy = folder.glob("[!.]*.heavy") if job["is_neural"] else [listing.with_suffix(".heavy")]
                 for due in [*folder.glob("[!.]*.light"), *heavy]:
                     _preload(due)
