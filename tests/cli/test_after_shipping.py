@@ -287,6 +287,9 @@ def test_other_models_predict_and_evaluate_and_say_what_to_use(outdomain, here, 
     write_csv(here / "new.csv", toy.notes(30, seed=4))
     assert json.loads(outdomain("evaluate", old, "new.csv", "--json").out)["accuracy"]["value"] > 0.9
     assert "Run `outdomain run`" in outdomain("check", old, "new.csv").error
+    outdomain("predict", old, "new.csv", "-o", "old.csv")
+    assert "confidence" not in (labelled := pl.read_csv("old.csv")).columns
+    assert labelled["predicted"].to_list() == load_model(old).predict(labelled["text"])
 
 
 def test_without_text_no_word_is_kept_or_shown_and_without_groups_the_guess_is_weaker(tmp_path, final):
