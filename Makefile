@@ -5,7 +5,7 @@ BENCHMARKS := tree_encoding kermit_network many_classes many_labels reading verd
 	transformer_prediction fine_tuning interfaces $(if $(OUTDOMAIN_DATA),embedding contrastive)
 WHOLE_RUNS := extremes scaling workflow sources $(if $(OUTDOMAIN_DATA),new_source rare_class)
 
-.PHONY: graph keys run test lint bench bench-runs test-manual test-installed test-slurm
+.PHONY: graph keys run test lint bench bench-runs test-slow test-installed test-slurm
 
 run: $(READY)
 	$(BIN)/outdomain run
@@ -13,8 +13,8 @@ run: $(READY)
 test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadscope
 
-test-manual: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m 'manual or served' --numprocesses auto --maxprocesses 4
+test-slow: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow --numprocesses auto --maxprocesses 4
 
 test-installed: $(READY)
 	$(BIN)/pytest -m installed

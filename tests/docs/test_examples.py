@@ -1,4 +1,4 @@
-"""Follows each page of the manual from top to bottom, on slices of the example: `pytest -m manual`.
+"""Follows each page of the manual from top to bottom, on slices of the example.
 
 Tiny random checkpoints stand in for the published ones, and a fake server for CoreNLP.
 """
@@ -24,7 +24,7 @@ from workflow.project import Project
 from outdomain.config import load_config
 from outdomain.home import bundle, cache
 
-pytestmark = pytest.mark.manual
+pytestmark = pytest.mark.slow
 
 EXAMPLE = bundle() / "resources" / "example"
 STAND_INS = {

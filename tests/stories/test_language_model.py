@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM
 from outdomain.errors import OutdomainError
 from outdomain.neural.causal import Example, LanguageModel
 from outdomain.stories.generate import generate, write
-from outdomain.stories.measures.measure import likelihood_measures
+from outdomain.stories.measures.measure import perplexity
 from outdomain.stories.settings import Generation
 from outdomain.stories.transfer import objects
 
@@ -46,9 +46,9 @@ def test_merged_passes_equal_one_token_at_a_time(tmp_path, architecture):
 
 
 def test_perplexity_alone_and_among_others(distilgpt2):
-    (alone,) = likelihood_measures(distilgpt2, ["The owl slept."])
-    among = likelihood_measures(distilgpt2, ["The owl woke, and it ate a mouse.", "The owl slept.", "No."])
-    assert [alone["perplexity"], among[1]["perplexity"]] == pytest.approx([1900.17] * 2, abs=0.05)
+    (alone,) = perplexity(distilgpt2, ["The owl slept."])
+    among = perplexity(distilgpt2, ["The owl woke, and it ate a mouse.", "The owl slept.", "No."])
+    assert [alone, among[1]] == pytest.approx([1900.17] * 2, abs=0.05)
 
 
 def test_a_story_past_the_window_has_each_token_scored_once(distilgpt2):

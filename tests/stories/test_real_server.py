@@ -1,4 +1,4 @@
-"""The judge behind `transformers serve`, on loopback. Run it with `pytest -m served`."""
+"""The judge behind `transformers serve`, on loopback."""
 
 import socket
 import subprocess
@@ -14,7 +14,7 @@ from outdomain.neural.checkpoints import fetch
 from outdomain.settings import Checkpoint
 from outdomain.stories.judge.cache import UNREADABLE
 
-pytestmark = pytest.mark.served
+pytestmark = pytest.mark.slow
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 

@@ -13,6 +13,8 @@ from workflow.project import Project
 from outdomain import score_stories
 from outdomain.home import bundle, cache
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = bundle() / "resources" / "example" / "stories"
 RATINGS = [4, 2, 5, 3, 1, 4]
 KEY = "sk-test-0123456789abcdefXYZ"

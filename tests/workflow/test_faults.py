@@ -17,6 +17,8 @@ WAITS = """
 import pathlib, time
 from outdomain.classifiers.learners.majority import load, fit as count
 
+pytestmark = pytest.mark.slow
+
 def fit(settings, training, seed, folder):
     pathlib.Path("started").touch()
     while not pathlib.Path("go").exists():

@@ -14,6 +14,8 @@ from workflow.project import Project, finished
 
 from outdomain import load_model
 
+pytestmark = pytest.mark.slow
+
 # Names like outdomain's own are the likeliest to be taken for them.
 NAMES = [
     *(

@@ -13,6 +13,8 @@ from outdomain import load_model
 from outdomain.classifiers.settings import Tfidf
 from outdomain.home import bundle
 
+pytestmark = pytest.mark.slow
+
 REPORT = ["evaluate", "report"]
 ENDING = ["train_final notes", *REPORT]
 TREES = "en_core_web_md+dimensions-64"
@@ -53,7 +55,7 @@ def reordered(config):
 
 def defaults_written_out(config):
     config["tasks"]["notes"] |= {"text": "text", "split": "grouped", "test_share": 0.2}
-    config["models"]["tfidf"] = Tfidf().model_dump() | {"c": 1}
+    config["models"] |= {"tfidf": Tfidf().model_dump(), "bleach": {"c": 1}}
     config |= {"spacy": "en_core_web_md", "keep": "all", "slurm": {"account": "lab"}}
 
 

@@ -18,6 +18,8 @@ import outdomain
 from outdomain.home import bundle
 from outdomain.runtime import cpus
 
+pytestmark = pytest.mark.slow
+
 TALES = bundle() / "resources" / "example" / "stories" / "tales"
 FETCH = "fetch pipelines/en_core_web_md"
 
@@ -150,9 +152,9 @@ def test_an_environment_whose_path_has_a_space(project, tmp_path):
     (environment := tmp_path / "my env").symlink_to(sys.prefix)
     shutil.rmtree(project.results / "tables")
     command = [environment / "bin" / "python", "-m", "outdomain.cli", "run"]
-    assert finished(
-        subprocess.check_output(command, cwd=project.folder, stderr=subprocess.STDOUT, text=True)
-    ) == ["report"]
+    output = subprocess.check_output(command, cwd=project.folder, stderr=subprocess.STDOUT, text=True)
+    assert re.findall(r"\d  (.*) done$", output, re.MULTILINE) == ["Writing the report: 1 job"]
+    assert any((project.results / "tables").iterdir())
 
 
 def test_a_stage_added_as_the_architecture_page_says(fresh, tmp_path):

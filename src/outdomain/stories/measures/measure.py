@@ -50,8 +50,7 @@ def measure(
                 model = model or fastest(
                     LanguageModel.load(fetch(language_model), language_model.trust_remote_code), precision
                 )
-                read = model.read(model.encode(texts))
-                perplexities.update(zip(texts, (math.exp(-scores.mean()) for scores in read), strict=True))
+                perplexities.update(zip(texts, perplexity(model, texts), strict=True))
         asked = worded.drop_nulls("prompt")
         curves = iter(relevance(asked["prompt"].to_list(), asked["sentences"].to_list(), encoder, precision))
         for story in part.iter_rows(named=True):
@@ -61,6 +60,10 @@ def measure(
                 row |= {"sentence_relevance": curve, "relevance": statistics.fmean(curve)}
             rows.append(row)
     return pl.DataFrame(rows, MEASURES)
+
+
+def perplexity(model: LanguageModel, texts: list[str]) -> list[float]:
+    return [math.exp(-scores.mean()) for scores in model.read(model.encode(texts))]
 
 
 def _unscored(story: dict[str, Any]) -> str | None:
