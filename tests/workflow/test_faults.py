@@ -13,11 +13,11 @@ from workflow.project import finished
 from outdomain import load_model
 from outdomain.pipeline.runner import claim_gpu
 
+pytestmark = pytest.mark.slow
+
 WAITS = """
 import pathlib, time
 from outdomain.classifiers.learners.majority import load, fit as count
-
-pytestmark = pytest.mark.slow
 
 def fit(settings, training, seed, folder):
     pathlib.Path("started").touch()
