@@ -30,7 +30,8 @@ def check_file(
 ) -> None:
     if (to_label is None) != (output is None):
         raise OutdomainError("Give --to-label and -o together, as in `--to-label 100 -o to-label.xlsx`.")
-    file, model = existing(file), opened(folder, file, output, options, trust_remote_code)
+    file = existing(file)
+    model = opened(folder, file, output, options, trust_remote_code)
     labels = [columns["label"]] if "label" in columns else model.card.label_names
 
     def is_blank_sheet(rows: pl.DataFrame) -> bool:

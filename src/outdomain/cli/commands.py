@@ -23,7 +23,6 @@ Text = Annotated[
         help="The text column: its name, its number from 1, or a dotted path. Repeat it for several.",
     ),
 ]
-Label = Annotated[str | None, Option(metavar="COLUMN", help="The label column.")]
 Labels = Annotated[
     list[str] | None,
     Option("--label", metavar="COLUMN", help="The label column. Repeat it for a 0/1 column for each label."),

@@ -16,7 +16,8 @@ def evaluate_file(
     as_json: bool = False,
     trust_remote_code: bool = False,
 ) -> None:
-    file, model = existing(file), opened(folder, file, None, options, trust_remote_code)
+    file = existing(file)
+    model = opened(folder, file, None, options, trust_remote_code)
     if columns.get("group", "").lower() == "false":
         columns = columns | {"group": False}
     with speaking_of_options():

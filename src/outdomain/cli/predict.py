@@ -1,6 +1,7 @@
 """`outdomain predict`: a file of any size through a saved model."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from outdomain.wording import counted
 
 
 def _is_labelled(rows: pl.DataFrame) -> bool:
-    after = dict(zip(rows.columns, rows.columns[1:], strict=False))
+    after = dict(pairwise(rows.columns))
     return after.get("predicted", "").startswith("score_")
 
 
@@ -74,7 +75,8 @@ def predict_file(
         raise OutdomainError(f"--accuracy is a share between 0 and 1.{hint}")
     if accuracy and plain:
         raise OutdomainError("--accuracy needs the confidence that --plain leaves out. Give one of them.")
-    file, model = existing(file), opened(folder, file, output, options, trust_remote_code)
+    file = existing(file)
+    model = opened(folder, file, output, options, trust_remote_code)
     judge = Judge(model, plain)
     steps = judge.needed_for("--accuracy").figures.steps if accuracy else []
     if not force:

@@ -20,7 +20,7 @@ def opened(
     folder = existing(folder)
     validated(Reading, options)
     if output:
-        check_output(output, [file.expanduser(), folder])
+        check_output(output, [file, folder])
     with plain_warnings():
         model = load_model(folder, trust_remote_code=trust_remote_code)
     if output:

@@ -1,5 +1,6 @@
 """What `check` and `evaluate` return. Each prints as the command's text, and dumps as its JSON."""
 
+from abc import ABC, abstractmethod
 from typing import Any, Literal
 
 import polars as pl
@@ -11,15 +12,16 @@ from outdomain.classifiers.deployment.tested import Unit
 from outdomain.report.parts import Section
 
 
-class _Result(BaseModel):
+class _Result(BaseModel, ABC):
     name: str  # of the file
     rows: int  # that count
     text_columns: list[str] = []
     trained_on: float = 0  # about what share of them the model was trained on
     notes: list[str] = []  # on how the file was read
 
+    @abstractmethod
     def _section(self) -> Section:
-        raise NotImplementedError
+        """Its verdict and its tables."""
 
     def as_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
