@@ -50,6 +50,16 @@ class Project:
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(command, env=self.environment, **output, **{"cwd": self.folder} | popen)
 
+    def logs(self):
+        return {(log, log.stat().st_mtime_ns) for log in self.results.glob("logs/**/*.log")}
+
+    def jobs(self, *options, **how):
+        """Run, and name the jobs that ended well. Their logs are read: on screen, lines can run together."""
+        before = self.logs()
+        self.run(*options, **how)
+        written = "".join(log.read_text() for log, _ in self.logs() - before)
+        return sorted(re.findall(r"^(.*): done in [\d.]+ s$", written, re.MULTILINE))
+
     def run(self, *options, fails=False, **popen):
         process = self.start(*options, **popen)
         output = process.communicate()[0]
@@ -74,7 +84,3 @@ class Project:
         return {
             (row["task"], row["test"], row["model"], row["seed"]): row["value"] for row in rows.to_dicts()
         }
-
-
-def finished(output):
-    return sorted(re.findall(r"^(.*): done in [\d.]+ s$", output, re.MULTILINE))

@@ -8,7 +8,6 @@ import time
 import polars as pl
 import psutil
 import pytest
-from workflow.project import finished
 
 from outdomain import load_model
 from outdomain.pipeline.runner import claim_gpu
@@ -118,7 +117,7 @@ def test_one_failing_model_leaves_the_others_and_a_report(project):
         project.config["models"]["absent"],
         project.environment["OUTDOMAIN_BRIEF"],
     )
-    assert finished(project.run()) == ["evaluate", "report", "train_final notes"]
+    assert project.jobs() == ["evaluate", "report", "train_final notes"]
 
 
 def test_a_model_that_fails_under_new_settings_keeps_its_files_and_is_not_reported(project):
@@ -135,7 +134,7 @@ def test_a_model_that_fails_under_new_settings_keeps_its_files_and_is_not_report
 def test_a_mistake_in_the_config_stops_the_run_before_any_job(project):
     project.config["models"]["kermitt"] = {}
     output = project.run(fails=True)
-    assert "Did you mean 'kermit'" in output and not finished(output)
+    assert "Did you mean 'kermit'" in output and "done in" not in output
 
 
 @pytest.mark.parametrize("cards", ["0,1", "GPU-a,GPU-b,GPU-c"])

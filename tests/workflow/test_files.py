@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import toy
 from workflow.conftest import noisy_notes
-from workflow.project import Project, finished
+from workflow.project import Project
 
 from outdomain import load_model
 
@@ -162,7 +162,7 @@ def test_results_inside_the_data_folder_and_with_braces_in_their_name(tmp_path):
 def test_data_from_the_future_is_read(tmp_path):
     project = small(tmp_path)
     os.utime(tmp_path / "notes.csv", (2**32, 2**32))
-    assert finished(project.run("documents")) == ["read notes"]
+    assert project.jobs("documents") == ["read notes"]
 
 
 def test_results_that_cannot_be_written_get_a_short_error(tmp_path):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from workflow.project import finished
 
 import outdomain
 from outdomain import load_model
@@ -145,7 +144,7 @@ def test_two_configs_in_one_folder_never_mix(project):
     assert "kermit" not in (project.results / "report.html").read_text()
 
     project.config = config
-    assert finished(project.run()) == sorted(runs("bleach/seed-0") + ENDING)
+    assert project.jobs() == sorted(runs("bleach/seed-0") + ENDING)
     assert project.metrics().equals(first)
     assert not list(project.results.rglob("outdated.txt"))
 
@@ -154,7 +153,7 @@ def test_a_forced_rule_reruns_all_that_follows_it_even_across_runs(project):
     trained = runs("tfidf/seed-0", "bleach/seed-0", *seeds("kermit", "ensemble"))
     assert project.pending("--forcerun", "train") == sorted(trained + ENDING)
     card = "results/models/notes/tfidf/seed-0/model.json"
-    assert finished(project.run(card, "--force")) == ["train notes/tfidf/seed-0"]
+    assert project.jobs(card, "--force") == ["train notes/tfidf/seed-0"]
     shutil.rmtree(project.folder / ".snakemake")
     assert project.pending() == sorted([*runs("tfidf/seed-0", *seeds("ensemble"))[1:], *ENDING])
 
@@ -163,7 +162,7 @@ def test_deleted_tables_and_weights_come_back(project):
     table = project.results / "tables" / "results.csv"
     before = table.read_bytes()
     table.unlink()
-    assert finished(project.run()) == ["report"] and table.read_bytes() == before
+    assert project.jobs() == ["report"] and table.read_bytes() == before
     (project.results / "models/notes/bleach/seed-0/head.safetensors").unlink()
     assert project.pending() == sorted(runs("bleach/seed-0") + ENDING)
 

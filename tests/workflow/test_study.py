@@ -13,7 +13,7 @@ import pytest
 import toy
 from sklearn.metrics import accuracy_score, f1_score
 from workflow.conftest import NETWORK, noisy_notes
-from workflow.project import Project, finished
+from workflow.project import Project
 
 from outdomain import load_model
 from outdomain.home import bundle
@@ -25,7 +25,7 @@ def test_a_run_ends_with_a_table_and_where_the_results_are(finished_project):
     assert "kermit" in output.rpartition("done in")[2] and str(finished_project.results) in output
     seeds = dict(finished_project.metrics().group_by("model").agg(pl.col("seed").n_unique()).iter_rows())
     assert seeds == {"tfidf": 1, "bleach": 1, "kermit": 2, "ensemble": 2}
-    assert len(list(finished_project.results.glob("logs/**/*.log"))) == len(finished(output))
+    assert len(list(finished_project.results.glob("logs/**/*.log"))) == output.count(": done in ")
 
 
 def test_loading_the_snakefile_imports_nothing_heavy(project):
@@ -51,7 +51,7 @@ def test_test_labels_change_no_model_and_saved_models_give_the_reported_figures(
         project = Project(tmp_path / name, config)
         toy.write_csv(project.folder / "train.csv", rows[:110], ("text", "label", "tree"))
         toy.write_csv(project.folder / "test.csv", answers, ("text", "label", "tree"))
-        assert not [job for job in finished(project.run()) if job.startswith("parse")]
+        assert not [job for job in project.jobs() if job.startswith("parse")]
         found = {
             path.parts[-3]: json.loads(path.read_text())
             for path in project.results.glob("models/*/*/*/model.json")
@@ -129,7 +129,7 @@ def test_transformers_adapt_once_share_embeddings_and_train_seeds_together(proje
         "short": {"checkpoint": "tiny", "regime": "frozen", "schedule": "short", "pooling": "mean"},
     }
     project.config |= {"seeds_together": 2, "threads": 1}
-    done = finished(project.run())
+    done = project.jobs()
     assert [job.split()[0] for job in done if job.startswith(("adapt", "embed"))] == ["adapt", "embed"]
     cards = [load_model(project.results / f"models/notes/adapted/seed-{seed}").card for seed in (0, 1)]
     assert [card.seed for card in cards] == [0, 1] and cards[0].train_seconds == cards[1].train_seconds

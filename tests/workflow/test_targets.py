@@ -12,7 +12,7 @@ import pytest
 import toy
 from docs.pages import PAGES, blocks
 from workflow.conftest import NETWORK, noisy_notes
-from workflow.project import Project, finished
+from workflow.project import Project
 
 import outdomain
 from outdomain.home import bundle
@@ -38,7 +38,7 @@ def fresh(tmp_path):
 
 def test_an_artifact_asked_for_by_its_path_runs_only_the_jobs_that_it_needs(fresh):
     parses = "results/features/more/parses/en_core_web_md.parquet"
-    assert finished(fresh.run(parses)) == [
+    assert fresh.jobs(parses) == [
         FETCH,
         "gather more/parses/en_core_web_md",
         "parse more/en_core_web_md/0",
@@ -46,14 +46,14 @@ def test_an_artifact_asked_for_by_its_path_runs_only_the_jobs_that_it_needs(fres
     ]
     assert len(pl.read_parquet(fresh.folder / parses)) == 60
 
-    assert finished(fresh.run("results/models/more/kermit/seed-1/model.json")) == [
+    assert fresh.jobs("results/models/more/kermit/seed-1/model.json") == [
         "split more",
         "train more/kermit/seed-1",
         "tree_vectors more/en_core_web_md+dimensions-64/0",
     ]
 
     tuples = "results/stories/collections/again/tuples.parquet"
-    assert finished(fresh.run(tuples)) == [
+    assert fresh.jobs(tuples) == [
         "extract_tuples again",
         "parse_stories again",
         "read_stories again",
@@ -82,7 +82,7 @@ def test_a_study_or_a_stage_can_be_named(fresh):
 
 def test_one_runs_metrics_are_its_rows_of_the_whole_table(project):
     path = "results/metrics/notes/kermit/seed-1/notes.parquet"
-    assert finished(project.run(path)) == ["score notes/kermit/seed-1/notes"]
+    assert project.jobs(path) == ["score notes/kermit/seed-1/notes"]
     own = pl.read_parquet(project.folder / path).sort(pl.all())
     assert len(own) and own.equals(project.metrics().filter(model="kermit", seed=1))
 
@@ -91,7 +91,7 @@ def test_the_manuals_module_adds_a_rule(fresh):
     (code,) = (block for block in blocks("snakemake") if "module outdomain" in block)
     fresh.snakefile = fresh.folder / "Snakefile"
     fresh.snakefile.write_text(code)
-    assert finished(fresh.run()) == [
+    assert fresh.jobs() == [
         FETCH,
         "gather tickets/parses/en_core_web_md",
         "parse tickets/en_core_web_md/0",
@@ -168,7 +168,7 @@ def test_a_stage_added_as_the_architecture_page_says(fresh, tmp_path):
         with (checkout / code.split()[1]).open("a") as file:
             file.write(f"\n\n{code}")
     target = "results/corpora/tickets/lengths.parquet"
-    assert finished(fresh.run(target)) == ["count_words tickets", "read tickets"]
+    assert fresh.jobs(target) == ["count_words tickets", "read tickets"]
     assert pl.read_parquet(fresh.folder / target)["words"].min() == 8
     with (checkout / "src/outdomain/corpora/lengths.py").open("a") as file:
         file.write("EDITED = 1\n")
