@@ -80,6 +80,7 @@ def padding():
         "Once upon a time, there was a little girl who lived in a small village. She loved to explore. {0}",
         "{0} They were all very happy, and they never forgot that day.",
         "{0} {0}",
+        "{0} {0} {0} {0}",
     ):
         print(f"{scores(shipped(), [Story(pattern.format(text)) for text in texts]).mean():.2f}: {pattern}")
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from sentence_transformers import SentenceTransformer
 from transformers import AutoModel, AutoModelForCausalLM
 
 from outdomain.features.settings import PIPELINE
@@ -32,6 +33,7 @@ from outdomain.stories.settings import (
     OBJECT_TOKENS,
     QUALITY_ENCODER,
     QUALITY_LANGUAGE_MODEL,
+    QUALITY_SENTENCE_ENCODER,
     Collection,
     Tuning,
     Tuples,
@@ -128,7 +130,7 @@ def prediction(folder, precision):
 
 
 def scoring(_, precision):
-    """The evidence for `quality`, against its two models called on one story at a time in either format."""
+    """The evidence for `quality`, against its three models called on one story at a time in either format."""
     if DATA:
         texts = [f"{story.prompt} {story.text}" for story in rated(Path(DATA), "OpenMEVA ROC").stories]
     else:
@@ -154,7 +156,8 @@ def scoring(_, precision):
         alone = {at: read(ours.no_context, tokens[at][:n])[0] for at, n in signals.sampled(parts).items()}
         stop = every[-1, ours.stops].logsumexp(0).item()
         states = encoder(**ours.encoder.tokenizer("".join(parts), return_tensors="pt").to(device))[0]
-        found = signals.signals(story, signals.Likelihoods(tokens, scores, alone, stop))
+        topics = embedder.encode([part.strip() for part in parts if part])
+        found = signals.signals(story, signals.Likelihoods(tokens, scores, alone, stop), topics)
         return signals.Evidence(found, states[0, 1:-1].float().mean(0).cpu().numpy())
 
     for dtype in (torch.bfloat16, torch.float32):
@@ -164,11 +167,12 @@ def scoring(_, precision):
                 fetch(QUALITY_ENCODER), num_hidden_layers=signals.ENCODER_LAYERS
             )
         encoder.to(device, dtype).eval()
+        embedder = SentenceTransformer(str(fetch(QUALITY_SENTENCE_ENCODER))).to(device, dtype)
         one_story(some[0])
         slow, expected = timed(lambda: list(map(one_story, some[:10])))
         gap = max(
-            abs(shipped().measures("", a)["quality"] - shipped().measures("", b)["quality"])
-            for a, b in zip(found, expected, strict=False)
+            abs(shipped().measures(story.text, a)["quality"] - shipped().measures(story.text, b)["quality"])
+            for story, a, b in zip(some, found, expected, strict=False)
         )
         rate = len(expected) / slow
         print(

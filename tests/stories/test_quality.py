@@ -42,8 +42,25 @@ def measured():
 def test_the_last_full_stop_changes_nothing(measured):
     for text in ("Tom bought a car. It broke down. He called a mechanic", "Tom bought a car. He called a"):
         assert measured([text])[0] == pytest.approx(measured([text + "."])[0], abs=1e-6)
-    assert UNFINISHED in measured([text], "weakness")[0]
     assert measured([text + "."], "finish") == 0
+
+
+def test_a_story_that_breaks_off_scores_low_and_says_so(measured):
+    cut = [pair.damaged.text for pair in examples.damaged(STORIES[:20], [damage.cut], "test")]
+    for texts in (cut, [f"{text}." for text in cut]):
+        low = measured(texts) < 0.5
+        assert low.mean() >= 0.8
+        assert np.mean([UNFINISHED in reason for reason in measured(texts, "weakness")[low]]) >= 0.8
+
+
+def test_a_story_does_better_under_its_own_prompt_and_gains_nothing_by_echoing_it(measured):
+    prompts, texts = zip(*(story.text.split(". ", 1) for story in STORIES[:10]), strict=True)
+    own = measured(map(Story, texts, prompts))
+    assert (own > measured(map(Story, texts, prompts[::-1]))).all()
+    echoes = [
+        Story(f"{text} {prompt}. {prompt}.", prompt) for text, prompt in zip(texts, prompts, strict=True)
+    ]
+    assert measured(echoes).mean() < own.mean()
 
 
 @pytest.mark.parametrize(("kind", "share"), [(damage.cut, 0.9), (damage.swapped_ending, 0.8)])
@@ -60,7 +77,7 @@ def test_what_is_no_story_scores_below_a_tale_and_says_so(measured):
         "We use cookies to improve your experience. By continuing to browse, you agree to their use.",
         "Thank you for your time.",
     ]
-    assert measured(texts).max() < 0.2 < measured(STORIES[:20]).min()
+    assert measured(texts).max() < 1 / 3 and measured(STORIES[:20]).min() > 0.5
     assert set(measured(texts, "weakness")) == {NOT_A_STORY}
 
 
@@ -111,12 +128,14 @@ def test_signals_worked_out_on_paper():
     assert not signals.repeats("abcxxabc", 3, within=4).any()
     in_context = np.array([-9, -2, -2, -2, -1, -1, -0.5, -1])
     read = Likelihoods([[7], [1, 2, 3], [1, 2, 3, 4]], in_context, {2: np.array([-2, -9, -9, -0.6])}, -3)
-    assert signals.signals(Story("A b c. A b c d", "Go."), read) == pytest.approx(
+    topics = np.array([[1, 0], [0.8, 0.6], [0, 1]])
+    assert signals.signals(Story("A b c. A b c d", "Go."), read, topics) == pytest.approx(
         {
             "fluency": -13 / 15,  # the copy counts -4, and the text gets its stop
             "cohesion": (1 + 3 + 0 - 0.4) / 4,
             "variety": 4 / 7,
             "ending": 0.5,
+            "focus": (0.6 + 0) / 2,
             "finish": 0.75,
             "substance": 7 / signals.ENOUGH_WORDS,
         }
@@ -140,7 +159,7 @@ def test_a_fit_follows_the_ratings_but_not_their_liking_for_length(tmp_path):
 
     def made_up(length=30, story=1, **given):
         text = Story(f"{next(numbers)} " + "word " * length)
-        found = {name: chance.normal() for name in ("fluency", "cohesion", "variety", "ending")}
+        found = {name: chance.normal() for name in ("fluency", "cohesion", "variety", "ending", "focus")}
         found |= {"finish": float(chance.random() < 0.99), "substance": float(chance.random() < 0.99)}
         vector = np.array([np.log(length), 3 * story], np.float32) + chance.normal(0, 0.1, 2).astype("f")
         library.known[text] = Evidence(found | given, vector)
@@ -158,6 +177,18 @@ def test_a_fit_follows_the_ratings_but_not_their_liking_for_length(tmp_path):
     assert min(terms["fluency"], terms["ending"]) > 0.1 > terms["variety"]
     assert abs(weights.sense.weights[0]) < 0.02
     assert weights.narrative.of(np.array([4, 3])) > 0 > weights.narrative.of(np.array([4, 0]))
+
+
+def test_half_of_the_gap_between_two_sets_ratings_is_laid_to_their_stories():
+    chance = np.random.default_rng(0)
+    stories = [Story("word " * length) for length in chance.integers(10, 300, 400)]
+    ratings, sets = chance.normal(size=400), []
+    for mean in (0, 2):
+        rows = chance.normal(0, 0.01, (400, len(fit.FLOORS) + 50))
+        rows[:, -50:] += mean  # only the vector tells the sets apart
+        sets.append((rows, (ratings - ratings.mean()) / ratings.std() + mean, stories))
+    weights = fit._score(sets, np.zeros((1, rows.shape[1])))
+    assert weights @ (sets[1][0] - sets[0][0]).mean(0) == pytest.approx(1, abs=0.1)
 
 
 def test_the_weights_name_the_checkpoints_that_are_pinned():

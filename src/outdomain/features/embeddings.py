@@ -15,7 +15,7 @@ from outdomain.features.settings import Embeddings
 from outdomain.neural.checkpoints import fetch
 from outdomain.neural.encoder import Encoder, Pooling
 from outdomain.neural.loading import LOADING, gpu_memory, loading
-from outdomain.neural.precision import fastest, name_of
+from outdomain.neural.precision import drop_unpacked, fastest, name_of
 from outdomain.neural.sentences import SentenceEncoder
 
 
@@ -68,6 +68,8 @@ def _embedder(folder: Path, spec: Embeddings) -> _Embedder:
 def _pooled(folder: Path, spec: Embeddings, max_tokens: int, pooling: Pooling, unit: bool) -> _Embedder:
     encoder = Encoder.load(folder, max_tokens, pooling, spec.checkpoint.trust_remote_code, spec.max_windows)
     encoder = fastest(encoder.to(runtime.device()), spec.precision)
+    if encoder.packs:  # other architectures may read a layer's weights themselves
+        drop_unpacked(encoder)
 
     def run(texts: Sequence[str]) -> Embedded:
         tokens = encoder.tokenize(texts)

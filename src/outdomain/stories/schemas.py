@@ -39,7 +39,8 @@ TUPLES = pl.Schema({"text_id": pl.String(), "position": pl.Int32(), "sentence": 
 COUNTS = dict.fromkeys(("words", "letters", "characters", "sentences"), pl.Int64())
 UNFINISHED = "stops in mid-sentence"  # the `weakness` of a story that was cut short
 SIGNALS = dict.fromkeys(
-    ("fluency", "cohesion", "variety", "ending", "finish", "substance", "sense", "narrative"), pl.Float64()
+    ("fluency", "cohesion", "variety", "ending", "focus", "finish", "substance", "sense", "narrative"),
+    pl.Float64(),
 )
 MEASURED: dict[str, pl.DataType] = {
     "quality": pl.Float64(),

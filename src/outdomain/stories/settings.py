@@ -23,7 +23,10 @@ QUALITY_ENCODER = Checkpoint(
 QUALITY_LANGUAGE_MODEL = Checkpoint(
     name="HuggingFaceTB/SmolLM2-135M", revision="93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
 )
-QUALITY_MODELS = (QUALITY_ENCODER, QUALITY_LANGUAGE_MODEL)
+QUALITY_SENTENCE_ENCODER = Checkpoint(
+    name="sentence-transformers/all-MiniLM-L6-v2", revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+)
+QUALITY_MODELS = (QUALITY_ENCODER, QUALITY_LANGUAGE_MODEL, QUALITY_SENTENCE_ENCODER)
 OBJECT_TOKENS = 3
 GENRES = ("fiction", "comedy", "fantasy", "mystery", "romance")
 

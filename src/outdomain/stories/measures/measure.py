@@ -23,7 +23,7 @@ from outdomain.tables import parquet
 NO_WORDS = "the story has no words of its own"
 REFUSAL = "this reads as a refusal to write the story"
 NOT_ENGLISH = "quality, Flesch ease and tuples are for English only"
-ONE_SENTENCE = "cohesion, ending and burstiness need two sentences"
+ONE_SENTENCE = "cohesion, ending, focus and burstiness need two sentences"
 
 _STORIES_AT_ONCE = 256  # bounds the tokens and vectors in memory
 

@@ -10,10 +10,14 @@ from scipy.special import expit
 
 from outdomain.stories.measures.signals import Evidence, is_closed
 from outdomain.stories.schemas import UNFINISHED
+from outdomain.stories.text import words
 
 WEIGHTS = Path(__file__).with_suffix(".json")
 SLOPE = 1.5  # of the logistic curve, for each standard deviation of the ratings
 LOW = 0.5  # a story below this is told why
+FORFEIT = 2 / 3  # of its score, by a text that is no story or that breaks off
+# A longer story forfeits less for breaking off: the stump is less of it, and raters overlook it there.
+SHORT_WORDS = 50
 
 NOT_A_STORY = "does not read as a story"
 WEAKNESSES = {
@@ -21,6 +25,7 @@ WEAKNESSES = {
     "cohesion": "sentences do not follow from each other",
     "variety": "repeats its words",
     "ending": "the ending does not follow",
+    "focus": "strays from its prompt or opening",
     "finish": "the last sentence seems incomplete",
     "substance": "too short",
     "sense": "makes little sense",
@@ -50,11 +55,14 @@ class Weights(BaseModel):
     narrative: Linear
 
     def measures(self, text: str, evidence: Evidence) -> dict[str, Any]:
-        """`quality`, its signals and `weakness`. A missing cohesion or ending counts as none."""
+        """`quality`, its signals and `weakness`. A missing signal counts as 0."""
         signals = evidence.signals | {"sense": self.sense.of(evidence.vector)}
         narrative = float(expit(self.narrative.of(evidence.vector)))
         parts = {name: term.weight * ((signals[name] or 0) - term.sound) for name, term in self.terms.items()}
-        quality = narrative * float(expit(SLOPE * (self.offset + sum(parts.values()))))
+        finish = signals["finish"] or 0
+        broken = max(1 - 2 * finish, 0) * min(SHORT_WORDS / len(words(text)), 1)
+        kept = 1 - FORFEIT * max(1 - narrative, broken)
+        quality = kept * float(expit(SLOPE * (self.offset + sum(parts.values()))))
         reasons = []
         if narrative < 0.5:
             reasons = [NOT_A_STORY]
@@ -62,7 +70,7 @@ class Weights(BaseModel):
             worst, second, *_ = sorted((n for n in parts if signals[n] is not None), key=parts.__getitem__)
             named = [worst, second] if parts[second] < parts[worst] / 2 else [worst]
             reasons = [WEAKNESSES[name] for name in named]
-        if narrative >= 0.5 and (signals["finish"] or 0) < 1 and not is_closed(text):
+        if narrative >= 0.5 and (broken or (finish < 1 and not is_closed(text))):
             reasons = [UNFINISHED, *(reason for reason in reasons if reason != WEAKNESSES["finish"])]
         return signals | {"narrative": narrative, "quality": quality, "weakness": "; ".join(reasons) or None}
 

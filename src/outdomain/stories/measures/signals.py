@@ -1,4 +1,4 @@
-"""What two fixed models make of a story: the evidence that `quality` weighs."""
+"""What three fixed models make of a story: the evidence that `quality` weighs."""
 
 import math
 import re
@@ -7,7 +7,7 @@ import string
 import zlib
 from collections.abc import Hashable, Sequence
 from functools import cache
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,8 @@ from outdomain.neural.encoder import CPU_TOKENS, Encoder
 from outdomain.neural.llama import Llama
 from outdomain.neural.precision import drop_unpacked, fastest
 from outdomain.settings import Precision
-from outdomain.stories.settings import QUALITY_ENCODER, QUALITY_LANGUAGE_MODEL
+from outdomain.stories.measures.similarity import unit_vectors
+from outdomain.stories.settings import QUALITY_ENCODER, QUALITY_LANGUAGE_MODEL, QUALITY_SENTENCE_ENCODER
 from outdomain.stories.text import sentences, with_capitals, words
 from outdomain.tables import limits
 
@@ -33,6 +34,7 @@ NO_CONTEXT = "That was how it began."  # a sentence is read after this, to learn
 SAMPLED, SAMPLED_TOKENS, ENDING_TOKENS = 5, 12, 32
 COPY = -4.0  # the most that a copied token counts for: a model would find it too easy
 RECENT_WORDS = 30
+NEAREST, NEAR = 3, 0.6  # so many sentences give a story its focus, and none counts for a higher cosine
 ENOUGH_WORDS = 25  # length counts up to here, and no further
 
 _CLOSED = re.compile(r"[.!?][\"')\]*_]*$")
@@ -97,8 +99,11 @@ def sampled(parts: Sequence[str]) -> dict[int, int]:
     return dict.fromkeys(drawn, SAMPLED_TOKENS) | dict.fromkeys(following[-1:], ENDING_TOKENS)
 
 
-def signals(story: Story, read: Likelihoods) -> dict[str, float | None]:
-    """Each is higher for a better story. A lone sentence with no prompt has no cohesion and no ending."""
+def signals(story: Story, read: Likelihoods, topics: NDArray[np.float32]) -> dict[str, float | None]:
+    """Each is higher for a better story. A lone sentence with no prompt has no cohesion, ending or focus.
+
+    `topics` has a unit vector for the prompt, if there is one, and for each sentence.
+    """
     starts = np.cumsum([0, *map(len, read.tokens)])
     copied = repeats([token for part in read.tokens for token in part], 3)
     own = np.where(copied, read.in_context.clip(max=COPY), read.in_context)[starts[1] :]
@@ -107,20 +112,22 @@ def signals(story: Story, read: Likelihoods) -> dict[str, float | None]:
         span = slice(starts[at], starts[at] + len(alone))
         gains[at] = float(((read.in_context[span] - alone).clip(-3, 3) * ~copied[span]).mean())
     found = [word.lower() for word in words(story.text)]
-    # The gains have a ceiling, since sentences that merely echo each other would pass it.
+    nearest = np.sort(topics[1:] @ topics[0])[-NEAREST:]
+    # Gains and cosines have a ceiling, since sentences that merely echo each other would pass it.
     return {
         "fluency": float(own.sum()) / len(closed(story.text)),
         "cohesion": min(statistics.fmean(gains.values()), 1.0) if gains else None,
         "variety": 1 - float(repeats(found, 1, RECENT_WORDS).mean()),
         "ending": min(gains[max(gains)], 0.5) if gains else None,
+        "focus": float(nearest.clip(max=NEAR).mean()) if len(nearest) else None,
         "finish": float(np.interp(read.stop, (-6, -2), (0, 1))),
         "substance": min(len(found) / ENOUGH_WORDS, 1.0),
     }
 
 
 class Reader:
-    def __init__(self, language_model: Llama, encoder: Encoder) -> None:
-        self.model, self.encoder = language_model, encoder
+    def __init__(self, language_model: Llama, encoder: Encoder, precision: Precision) -> None:
+        self.model, self.encoder, self.precision = language_model, encoder, precision
         vocabulary = language_model.tokenizer.get_vocab()
         self.stops = sorted(token for piece, token in vocabulary.items() if _STOP.fullmatch(piece))
         self.marks = {token for piece, token in vocabulary.items() if _MARKS.fullmatch(piece)}
@@ -128,7 +135,7 @@ class Reader:
 
     def read(self, stories: Sequence[Story]) -> list[Evidence]:
         parts = [story.parts() for story in stories]
-        found = map(signals, stories, self.likelihoods(parts))
+        found = map(signals, stories, self.likelihoods(parts), self.topics(parts))
         return list(map(Evidence, found, self.vectors(parts)))
 
     def likelihoods(self, stories: Sequence[Sequence[str]]) -> list[Likelihoods]:
@@ -146,6 +153,11 @@ class Reader:
             marks = len(list(takewhile(self.marks.__contains__, story[-1][::-1])))
             found.append(Likelihoods(story, scores, {at: next(alone) for at in some}, stops[-max(marks, 1)]))
         return found
+
+    def topics(self, stories: Sequence[Sequence[str]]) -> list[NDArray[np.float32]]:
+        told = [[part.strip() for part in story if part] for story in stories]
+        vectors = unit_vectors(list(chain(*told)), QUALITY_SENTENCE_ENCODER, self.precision)
+        return np.split(vectors, np.cumsum(list(map(len, told)))[:-1])
 
     @torch.inference_mode()
     def vectors(self, stories: Sequence[Sequence[str]]) -> NDArray[np.float32]:
@@ -175,4 +187,4 @@ def reader(precision: Precision) -> Reader:
     del encoder.model.encoder.layer[ENCODER_LAYERS:]
     encoder = fastest(encoder.to(runtime.device()), precision)
     drop_unpacked(encoder)
-    return Reader(model, encoder)
+    return Reader(model, encoder, precision)

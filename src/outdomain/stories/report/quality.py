@@ -67,9 +67,9 @@ def _quality(findings: StoryTables) -> list[Block]:
             table,
             "Quality runs from 0 to 1, and rises with each signal. Fluency is how likely the wording is, "
             "cohesion how much the story so far helps to predict a sentence, and ending the same for the "
-            "last one. Variety falls with repeated words, finish with a last sentence that breaks off, and "
-            "substance with a very short text. Sense is an encoder's judgement of the whole, and narrative "
-            "the chance that the text is a story at all.",
+            "last one. Variety falls with repeated words, focus with a story that leaves its prompt, finish "
+            "with a last sentence that breaks off, and substance with a very short text. Sense is an "
+            "encoder's judgement of the whole, and narrative the chance that the text is a story at all.",
             {"Words": ".0f"},
         ),
     ]

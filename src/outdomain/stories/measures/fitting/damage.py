@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import cycle
 from random import Random
 
 Sentences = list[str]
@@ -88,6 +89,10 @@ def two_stories(story: Sentences, other: Sentences, _: Random) -> Sentences:
     return story + other
 
 
+def interleaved(story: Sentences, other: Sentences, _: Random) -> Sentences:
+    return [sentence for both in zip(story, cycle(other)) for sentence in both]
+
+
 def stopped_early(story: Sentences, _: Sentences, __: Random) -> Sentences:
     return story[: (len(story) + 1) // 2]
 
@@ -103,20 +108,14 @@ def changed_person(story: Sentences, _: Sentences, __: Random) -> Sentences:
     return story[:half] + [re.sub(r"[\w']+", change, sentence) for sentence in story[half:]]
 
 
+PADDING: tuple[Damage, ...] = (stock_opening, stock_closing, two_stories, told_twice)
 FITTED: tuple[Damage, ...] = (
     cut,
     swapped_ending,
     shuffled,
     repeated_sentence,
     contradiction,
-    stock_opening,
-    stock_closing,
-)
-UNSEEN: tuple[Damage, ...] = (
-    stray_sentence,
-    reversed_order,
-    told_twice,
-    two_stories,
     stopped_early,
-    changed_person,
+    *PADDING,
 )
+UNSEEN: tuple[Damage, ...] = (stray_sentence, reversed_order, interleaved, changed_person)

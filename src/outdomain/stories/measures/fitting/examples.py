@@ -9,7 +9,7 @@ import polars as pl
 
 from outdomain.stories.measures.fitting import damage
 from outdomain.stories.measures.signals import Story
-from outdomain.stories.settings import QUALITY_ENCODER, QUALITY_LANGUAGE_MODEL
+from outdomain.stories.settings import QUALITY_ENCODER, QUALITY_LANGUAGE_MODEL, QUALITY_SENTENCE_ENCODER
 from outdomain.stories.text import sentences, story_text, tidy
 
 # A file under the data folder, its column of stories and its column of mean ratings.
@@ -29,6 +29,7 @@ CREDITS = [
     "The damaged stories are made by rule, and short_stories.txt and other_texts.tsv are model-written.",
     f"For {QUALITY_ENCODER.name} (MIT) at {QUALITY_ENCODER.revision}.",
     f"For {QUALITY_LANGUAGE_MODEL.name} (Apache-2.0) at {QUALITY_LANGUAGE_MODEL.revision}.",
+    f"For {QUALITY_SENTENCE_ENCODER.name} (Apache-2.0) at {QUALITY_SENTENCE_ENCODER.revision}.",
 ]
 
 
@@ -104,7 +105,7 @@ def pairs(data: Path) -> list[Pair]:
     )
     return [
         *damaged(good, damage.FITTED, "OpenMEVA ROC", 3),
-        *damaged(poor, (damage.stock_opening, damage.stock_closing), "OpenMEVA ROC"),
+        *damaged(poor, damage.PADDING, "OpenMEVA ROC"),
         *damaged(passages(data), damage.FITTED, "unrated", 3),
     ]
 

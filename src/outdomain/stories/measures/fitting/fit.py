@@ -14,9 +14,10 @@ from outdomain.stories.measures.signals import Story
 from outdomain.stories.text import words
 
 # The least weight of each signal. Raters forgave a generator's token limit, and saw no very short texts.
-FLOORS = {"fluency": 0, "cohesion": 0, "variety": 0, "ending": 0, "finish": 0.25, "substance": 1.0}
+FLOORS = {"fluency": 0, "cohesion": 0, "variety": 0, "ending": 0, "focus": 0, "finish": 0.25, "substance": 1}
 SIGNAL_PENALTY, VECTOR_PENALTY = 0.05, 5.0  # ridge penalties, on standardised columns
 PAIR_WEIGHT, MARGIN = 2.0, 0.3  # the margin is in standard deviations of the ratings
+BETWEEN_SETS = 0.5  # of a gap between two sets' mean ratings is laid to the stories, the rest to the raters
 FEW_WEIGHT = 5  # of each short story and other text, beside the many rated stories
 
 
@@ -57,7 +58,8 @@ def _score(sets: Sequence[tuple[Floats, Floats, Sequence[Story]]], gaps: Floats)
     """Ridge regression on the ratings, plus a squared hinge on each row of `gaps`: whole less damaged.
 
     Each set counts alike. Its mean and the part that length explains are taken out of its ratings and
-    its columns, so that the score learns neither the habits of its raters nor their liking for length.
+    its columns, so that the score does not learn its raters' liking for length. The sets' means are rows of
+    their own, as nothing else says how a short, plain story compares with a long one.
     """
     blocks = []
     for rows, ratings, stories in sets:
@@ -65,6 +67,9 @@ def _score(sets: Sequence[tuple[Floats, Floats, Sequence[Story]]], gaps: Floats)
         block = np.column_stack([rows, ratings / ratings.std()])
         block -= known @ np.linalg.lstsq(known, block)[0]
         blocks.append(block / np.sqrt(len(rows) * len(sets)))
+    unit = np.mean([ratings.std() for _, ratings, _ in sets])
+    means = np.array([[*rows.mean(0), BETWEEN_SETS * ratings.mean() / unit] for rows, ratings, _ in sets])
+    blocks.append((means - means.mean(0)) / np.sqrt(len(sets)))
     spread = np.sqrt(np.mean([rows.var(0) for rows, _, _ in sets], 0))
     stacked = np.vstack(blocks)
     columns, target, gaps = stacked[:, :-1] / spread, stacked[:, -1], gaps / spread
