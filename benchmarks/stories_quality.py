@@ -29,12 +29,14 @@ def scores(weights, stories, column="quality"):
 
 
 def agreement():
+    pooled = []
     for name in examples.RATED:
         rated = training.rated.get(name) or examples.rated(options.data, name)
         weights = fit(training.without(name), library) if name in training.rated else shipped()
         found, systems = scores(weights, rated.stories), np.array(rated.systems)
         length = np.log([len(words(story.text)) for story in rated.stories])
         both = np.column_stack([found, rated.ratings])
+        pooled += [both] if name in training.rated else []
         overall = stats.pearsonr(*both.T)
         within = residuals(both, (systems[:, None] == np.unique(systems)).astype(float))
         print(
@@ -47,6 +49,9 @@ def agreement():
         )
         means = sorted(((*both[systems == system].mean(0), system) for system in set(systems)), reverse=True)
         print("  " + ", ".join(f"{system} {mean:.2f} (rated {rating:.1f})" for mean, rating, system in means))
+    print(
+        f"The fitted sets as one, each left out in turn: r {stats.pearsonr(*np.vstack(pooled).T).statistic:.2f}"
+    )
 
 
 def wins(weights, pairs):

@@ -38,19 +38,13 @@ def measure(
     """A row of schemas.MEASURES for each distinct story and prompt."""
     distinct = stories.select("text_id", "text", "prompt").unique(["text_id", "prompt"], maintain_order=True)
     distinct = distinct.join(parses.drop("tuples"), "text_id", maintain_order="left")
-    model, rows = None, []
-    perplexities: dict[str, float] = {}
+    has_words, rows = pl.col("sentences").list.len() > 0, []
+    perplexities = _perplexities(distinct.filter(has_words)["text"], language_model, precision)
     for part in progress(list(distinct.iter_slices(_STORIES_AT_ONCE)), "Measuring batches of stories"):
-        worded = part.filter(pl.col("sentences").list.len() > 0)
-        texts = [text for text in worded["text"].unique(maintain_order=True) if text not in perplexities]
+        worded = part.filter(has_words)
         judged = [Story(row["text"], row["prompt"]) for row in worded.to_dicts() if not _unscored(row)]
         with gpu_memory():
             evidence = dict(zip(judged, reader(precision).read(judged), strict=True)) if judged else {}
-            if texts:
-                model = model or fastest(
-                    LanguageModel.load(fetch(language_model), language_model.trust_remote_code), precision
-                )
-                perplexities.update(zip(texts, perplexity(model, texts), strict=True))
         asked = worded.drop_nulls("prompt")
         curves = iter(relevance(asked["prompt"].to_list(), asked["sentences"].to_list(), encoder, precision))
         for story in part.iter_rows(named=True):
@@ -60,6 +54,19 @@ def measure(
                 row |= {"sentence_relevance": curve, "relevance": statistics.fmean(curve)}
             rows.append(row)
     return pl.DataFrame(rows, MEASURES)
+
+
+def _perplexities(texts: pl.Series, checkpoint: Checkpoint, precision: Precision) -> dict[str, float]:
+    """A pass of its own, so that its model has left memory before the others are loaded."""
+    if texts.is_empty():
+        return {}
+    found: dict[str, float] = {}
+    with gpu_memory():
+        model = fastest(LanguageModel.load(fetch(checkpoint), checkpoint.trust_remote_code), precision)
+        for part in texts.unique(maintain_order=True).to_frame().iter_slices(_STORIES_AT_ONCE):
+            some = part.to_series().to_list()
+            found.update(zip(some, perplexity(model, some), strict=True))
+    return found
 
 
 def perplexity(model: LanguageModel, texts: list[str]) -> list[float]:
