@@ -49,9 +49,8 @@ def agreement():
         )
         means = sorted(((*both[systems == system].mean(0), system) for system in set(systems)), reverse=True)
         print("  " + ", ".join(f"{system} {mean:.2f} (rated {rating:.1f})" for mean, rating, system in means))
-    print(
-        f"The fitted sets as one, each left out in turn: r {stats.pearsonr(*np.vstack(pooled).T).statistic:.2f}"
-    )
+    together = stats.pearsonr(*np.vstack(pooled).T).statistic
+    print(f"The fitted sets as one, each left out in turn: r {together:.2f}")
 
 
 def wins(weights, pairs):

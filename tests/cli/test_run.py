@@ -17,7 +17,7 @@ def parsed(here, monkeypatch):
     for name in ("config.yaml", "other.yml"):
         (here / name).touch()
     return lambda *words: get_argument_parser().parse_args(
-        run.snakemake_command(*run.split_config(list(words)))[3:]
+        run.snakemake_command(*run.split_config(list(words)))[1:]
     )
 
 

@@ -1,5 +1,7 @@
 """The `outdomain` command."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -7,6 +9,9 @@ from outdomain.errors import OutdomainError
 
 
 def main() -> None:
+    # Most objects are the libraries' own, and live to the end. Sifting them takes a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from outdomain.cli.commands import app
 
     for stream in (sys.stdout, sys.stderr):

@@ -3,9 +3,9 @@
 import json
 import os
 import re
+import runpy
 import sys
 from pathlib import Path
-from typing import NoReturn
 
 import yaml
 
@@ -94,10 +94,10 @@ def snakemake_command(config: Path, arguments: list[str]) -> list[str]:
         arguments = [*_default_profile(arguments), "--quiet", "host", *arguments]
     # Snakemake strips a value's outer quotes and then reads it as YAML: the spaces keep ours on.
     quoted = f" {json.dumps(str(config.absolute()), ensure_ascii=False)} "
-    return [sys.executable, "-m", "snakemake", *_add(arguments, ("--config", "-C"), f"file={quoted}")]
+    return ["snakemake", *_add(arguments, ("--config", "-C"), f"file={quoted}")]
 
 
-def run_workflow(arguments: list[str]) -> NoReturn:
+def run_workflow(arguments: list[str]) -> None:
     from outdomain.config import load_config
 
     config, rest = split_config(arguments)
@@ -109,5 +109,5 @@ def run_workflow(arguments: list[str]) -> NoReturn:
         load_config(config)  # a fault in it is reported in our words, before Snakemake parses it
     if not any(map(_OWN_OUTPUT.fullmatch, rest)):
         os.environ[BRIEF] = "1"
-    command = snakemake_command(config, rest)
-    os.execv(command[0], command)
+    sys.argv = snakemake_command(config, rest)
+    runpy.run_module("snakemake", run_name="__main__")  # in this process, which has our libraries already

@@ -15,9 +15,9 @@ from outdomain.pipeline.tracking import job_name
 from outdomain.wording import counted
 
 _SLOW_CORE = 4  # costs are stated for a core with bfloat16; one with only AVX2 takes this much longer
-_STARTING, _LOADING_TORCH = 0.5, 6.0
+_STARTING, _LOADING_TORCH = 0.25, 6.0
 _TESTED = 0.2  # the usual share of a corpus in one test
-_FIXED = {"evaluate": 1.0, "report": 3.0}
+_FIXED = {"evaluate": 0.5, "report": 1.5}
 _OVERRUN = 0.2  # a job that is late is taken to need this share of its time again
 
 

@@ -50,6 +50,7 @@ def _child(job: Job, client: socket.socket, streams: list[int], listing: Path) -
 
     try:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        gc.enable()
         for number, stream in enumerate(streams, 1):
             os.dup2(stream, number)
         threading.Thread(target=stop_with_client, daemon=True).start()
@@ -65,10 +66,21 @@ def _child(job: Job, client: socket.socket, streams: list[int], listing: Path) -
         os._exit(1)
 
 
-def serve(listener: socket.socket) -> None:
-    """Serve until standard input closes, as it does when the workflow's process ends in any way."""
+def _import_usual() -> None:
+    for name in _USUAL:
+        import_module(name)
+
+
+def serve(listener: socket.socket, is_early: bool) -> NoReturn:
+    """Serve until standard input closes, as it does when the workflow's process ends in any way.
+
+    A server that `is_early` imports while Snakemake is still planning.
+    """
     limit_threads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.disable()  # imports leave next to no garbage
+    if is_early:
+        _import_usual()
     folder = Path(listener.getsockname()).parent
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
         with listener.accept()[0] as client, client.makefile("rb") as request:
@@ -77,8 +89,7 @@ def serve(listener: socket.socket) -> None:
                 job = json.loads(line)
                 listing = folder / _sort(job)
                 if job["record"]["rule"] != "report":  # which may be all that a run has to do
-                    for name in _USUAL:
-                        import_module(name)
+                    _import_usual()
                 heavy = folder.glob("[!.]*.heavy") if job["is_neural"] else [listing.with_suffix(".heavy")]
                 for due in [*folder.glob("[!.]*.light"), *heavy]:
                     _preload(due)
@@ -92,7 +103,8 @@ def serve(listener: socket.socket) -> None:
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
     remove(folder)
+    os._exit(0)  # whoever reads the workflow's output would wait while the libraries are torn down
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])))
+    serve(socket.socket(fileno=int(sys.argv[1])), "early" in sys.argv)

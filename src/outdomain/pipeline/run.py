@@ -25,7 +25,7 @@ from outdomain.pipeline import format1, guards
 from outdomain.pipeline.catalogue import Catalogue
 from outdomain.pipeline.folds import fold_counts
 from outdomain.pipeline.ledger import Ledger
-from outdomain.pipeline.script import CALLER, OWNER, SERVER, Job
+from outdomain.pipeline.script import BRIEF, CALLER, OWNER, SERVER, Job
 from outdomain.pipeline.tracking import Stage, Tracker, job_name
 from outdomain.runtime import cpus, gpus
 
@@ -93,8 +93,11 @@ class Invocation:
         self.results = _usable_path(self.config.results)
         self.ledger = Ledger(self.results)
         self.tracker = Tracker(self.ledger, remembered)
+        self._server: subprocess.Popen[bytes] | None = None
         if not snapshot:
             format1.adopt(self.ledger)
+            if BRIEF in os.environ and not cluster and not self.tracker.records:  # jobs are sure to follow
+                self._start_server("early")
             self.tracker.note_sources(
                 {key: value for key, value in self.config if key not in ("results", "local_copy")}
             )
@@ -189,25 +192,30 @@ class Invocation:
                 self.ledger.forget(record)
         snapshot = self.ledger.scratch_for(self.name)
         write_text(snapshot, json.dumps(self.remembered))
-        os.environ.update({_SNAPSHOT: str(snapshot.absolute()), OWNER: socket.gethostname()})
+        os.environ[_SNAPSHOT] = str(snapshot.absolute())
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, self._interrupt)
-        os.environ.pop(SERVER, None)
-        if sys.platform == "linux":  # elsewhere, system libraries do not survive a fork
-            with suppress(OSError):  # jobs then start afresh, which is only slower
-                self._start_server()
+        if not self._server:
+            self._start_server()
 
     def _interrupt(self, *_: object) -> None:
         self.interrupted = True  # Snakemake ends the same way on Ctrl-C as on a failed job
         raise KeyboardInterrupt
 
-    def _start_server(self) -> None:
-        with socket.socket(socket.AF_UNIX) as listener:
+    def _start_server(self, *options: str) -> None:
+        """Without one, jobs start afresh, which is only slower."""
+        os.environ[OWNER] = socket.gethostname()
+        os.environ.pop(SERVER, None)
+        if sys.platform != "linux":  # elsewhere, system libraries do not survive a fork
+            return
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
             listener.bind(path := str(Path(tempfile.mkdtemp(prefix="outdomain-"), "socket")))
             listener.listen()
             command = [sys.executable, "-P", "-m", "outdomain.pipeline.forking", str(listener.fileno())]
-            self._server = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
-        os.environ[SERVER] = path
+            self._server = subprocess.Popen(
+                [*command, *options], stdin=subprocess.PIPE, pass_fds=[listener.fileno()]
+            )
+            os.environ[SERVER] = path
 
     def unused(self) -> list[str]:
         """The records of jobs that the config no longer has, but for saved models and its own inputs."""
