@@ -107,10 +107,10 @@ def measure(cache, name, model):
         usual = IsotonicRegression(out_of_bounds="clip").fit(*known).predict(judged.scores.max(axis=1))
         seen["shuffled mean confidence error"].append(abs(usual.mean() - right.mean()))
         step = step_for(grouped.figures.steps, TARGET)
-        kept = ~judged.untested & (judged.confidence() >= (step.confidence if step else 2))
+        kept = ~judged.untested & (judged.confidence >= (step.confidence if step else 2))
         seen["kept"].append(kept.mean())
         seen["kept right"] += [right[kept].mean()] if kept.any() else []
-        errors = np.array(list(sheet_errors(judged.confidence(), judged.answers, right, random)))
+        errors = np.array(list(sheet_errors(judged.confidence, judged.answers, right, random)))
         seen["sheet bias"].append(errors[:, 0].mean())
         seen["sheet error"].append(np.sqrt(np.mean(errors[:, 0] ** 2)))
         seen["random rows error"].append(np.sqrt(np.mean(errors[:, 1] ** 2)))

@@ -144,6 +144,12 @@ def test_mistakes_are_named_with_their_fix(compare, data, settings, message):
         compare(data, **settings)
 
 
+def test_a_job_s_error_does_not_name_the_file_that_a_frame_was_saved_in(monkeypatch):
+    monkeypatch.setattr(process, "run", lambda path, config, *_: read_corpus(config.tasks["task"].corpus))
+    with pytest.raises(OutdomainError, match=r"^table has no column 'site'"):
+        outdomain.compare(NOTES, group="site")
+
+
 def test_a_call_builds_on_the_last_and_leaves_its_results(compare):
     first, second = compare(NOTES, models=["nb"]), compare(NOTES, models=["svm"])
     assert (first.folder / "report.html").read_text() == "nb" and (second.folder / "nb").exists()

@@ -103,3 +103,13 @@ def test_a_zip_is_judged_before_it_is_unpacked(tmp_path, monkeypatch, members, c
             archive.writestr(name, content)
     with pytest.raises(OutdomainError, match=message):
         read_corpus(Corpus(data=path))
+
+
+def test_a_gzip_file_cannot_hide_its_bulk_in_a_column_that_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "BYTES", 2**20)
+    table = "text,label,junk\n" + "".join(f"note {n},{n % 2},{'x' * 50_000}\n" for n in range(100))
+    (tmp_path / "plain.csv").write_text(table)
+    (tmp_path / "packed.csv.gz").write_bytes(gzip.compress(table.encode()))
+    assert len(read_corpus(Corpus(data=tmp_path / "plain.csv"))[0]) == 100
+    with pytest.raises(OutdomainError, match=r"packed\.csv\.gz unpacks to over the limit of 1 MB"):
+        read_corpus(Corpus(data=tmp_path / "packed.csv.gz"))

@@ -22,6 +22,7 @@ def check_file(
     file: Path,
     columns: dict[str, Any],
     options: dict[str, Any],
+    *,
     as_json: bool = False,
     to_label: int | None = None,
     output: Path | None = None,

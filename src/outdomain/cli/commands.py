@@ -201,9 +201,8 @@ def predict(
     from outdomain.cli.predict import predict_file
 
     reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
-    predict_file(
-        model, file, output, text, trees, reading, trust_remote_code, explain, accuracy, plain, force
-    )
+    switches = {"trust_remote_code": trust_remote_code, "explain": explain, "plain": plain, "force": force}
+    predict_file(model, file, output, text, trees, reading, accuracy=accuracy, **switches)
 
 
 @app.command()
@@ -234,7 +233,8 @@ def check(
 
     reading = _given(sheet=sheet, separator=separator, quoting=quoting, encoding=encoding, header=header)
     columns = _given(text=text, label=label, trees=trees)
-    check_file(model, file, columns, reading, as_json, to_label, output, force, trust_remote_code)
+    switches = {"trust_remote_code": trust_remote_code, "as_json": as_json, "force": force}
+    check_file(model, file, columns, reading, to_label=to_label, output=output, **switches)
 
 
 @app.command()

@@ -35,7 +35,7 @@ def _columns(judged: Judged, model: Model, plain: bool, explain: bool) -> pl.Dat
     columns = pl.DataFrame(judged.scores, [f"score_{name}" for name in model.classes], orient="row")
     columns = columns.select(answers, pl.all())
     if not plain:
-        trust = {"confidence": judged.confidence(), "novelty": judged.novelty}
+        trust = {"confidence": judged.confidence, "novelty": judged.novelty}
         columns = columns.hstack(pl.DataFrame(trust).cast(pl.Float32))
     if explain:
         words = map(str, model.explain(judged.texts, judged.trees))
@@ -64,6 +64,7 @@ def predict_file(
     text: list[str] | None,
     trees: str | None,
     options: dict[str, Any],
+    *,
     trust_remote_code: bool = False,
     explain: bool = False,
     accuracy: float | None = None,
@@ -97,7 +98,7 @@ def predict_file(
             judged = judge(found.texts(batch), batch[trees] if trees else None)
             result = _columns(judged, model, plain, explain)
             if accuracy:
-                doubtful = judged.untested | (judged.confidence() < (step.confidence if step else np.inf))
+                doubtful = judged.untested | (judged.confidence < (step.confidence if step else np.inf))
                 result.insert_column(result.get_column_index("novelty") + 1, pl.Series("review", doubtful))
             lines = pl.Series(np.cumsum(judged.usable) - 1).set(pl.Series(~judged.usable), None)
             result = result.select(pl.all().gather(lines))

@@ -63,6 +63,13 @@ def _validated(settings: dict[str, Any], name: str) -> Config:
         raise OutdomainError(message.replace("the config file", "the working directory").strip()) from None
 
 
+def _about_frames(message: str, scratch: str) -> str:
+    """The caller gave frames, and knows nothing of the files in which they were handed over."""
+    for file in Path(scratch).glob("*.parquet"):
+        message = message.replace(str(file), file.name).replace(file.name, file.stem.replace("-", " "))
+    return message
+
+
 def _read(folder: Path, final: Path | None) -> Comparison:
     leaderboard, groups = (parquet.read(folder / f"{table}.parquet") for table in ("leaderboard", "groups"))
     verdict = (folder / "summary.txt").read_text(encoding="utf-8").partition(DETAILS)[0].rstrip()
@@ -123,7 +130,10 @@ def compare(
             path = Path(scratch, "config.yaml")
             path.write_text(yaml.safe_dump(run | {"tasks": tasks, "results": str(folder)}, sort_keys=False))
             with folders.claimed(folder, call, replace) if chosen else nullcontext():
-                process.run(path, config, cores, tell)
+                try:
+                    process.run(path, config, cores, tell)
+                except OutdomainError as error:
+                    raise OutdomainError(_about_frames(str(error), scratch)) from None
     except OSError as error:
         raise OutdomainError(
             f"Cannot use {error.filename or 'the disk'}: {error.strerror}. "

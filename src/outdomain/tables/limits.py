@@ -7,6 +7,7 @@ RECORD = 2 * TEXT  # characters in one line of a table
 COLUMNS = 2_000
 ROWS = 2_000_000
 BYTES = 256 * 2**20  # in the columns that are kept of a corpus, or in an unpacked workbook or zip
+PACKING = 200  # times its own size that a gzip file may unpack to, once past BYTES. Text packs about 5 to 1
 PARTS = 10_000_000  # brackets and commas in one JSON value
 DEPTH = 200  # of the lists and objects in one JSON value
 WHOLE_FILE = 64 * 2**20  # in a text file or a JSON value that must be read in one piece

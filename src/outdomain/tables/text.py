@@ -54,7 +54,12 @@ def _decode(path: Path, encoding: str, errors: str = "strict") -> Iterator[str]:
     """The library follows a byte-order mark where there is one."""
     decoder = IncrementalDecoder(Encoding(encoding, codecs.lookup(encoding)), errors)
     with open_bytes(path) as file:
+        most = max(limits.BYTES, limits.PACKING * path.stat().st_size)
         for done, block in enumerate(chain(iter(partial(file.read, BLOCK), b""), [b""])):
+            if block and done * BLOCK + len(block) > most:
+                raise OutdomainError(
+                    f"{shown(path.name)} unpacks to over the limit of {most >> 20} MB. Unpack it first."
+                )
             try:
                 text = decoder.decode(block, final=not block)
             except UnicodeError as error:

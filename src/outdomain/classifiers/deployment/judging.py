@@ -60,10 +60,16 @@ class Judged:
         """Whether each row is more novel than nearly all on which the model was tested."""
         return self.novelties.beyond > 0
 
-    def confidence(self, calibration: Calibration | None = None) -> np.ndarray:
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        """On a source that the model has never seen."""
+        assert self.reference
+        return self.confidence_under(self.reference.figures.held_out)
+
+    def confidence_under(self, calibration: Calibration) -> np.ndarray:
         """Beyond the text that it was tested on, it fades to that of a guess."""
         assert self.reference
-        own = (calibration or self.reference.figures.held_out).confidence(self.scaled, self.answers)
+        own = calibration.confidence(self.scaled, self.answers)
         least = np.minimum(own, self.reference.figures.chance)
         return least + (own - least) * np.exp(-self.novelties.beyond)
 

@@ -39,7 +39,7 @@ class Tally:
         numbers, self.read = self.read + 1 + np.flatnonzero(judged.usable), self.read + len(judged.usable)
         if not len(numbers):
             return
-        confidences = [judged.confidence(each) for each in self._calibrations]
+        confidences = [judged.confidence_under(each) for each in self._calibrations]
         self.rows += len(numbers)
         self._confidence += np.sum(confidences, axis=1)
         for total, calibration in zip(self._scores, self._calibrations, strict=True):
