@@ -117,21 +117,34 @@ def test_without_ratings_the_verdict_says_that_the_measure_is_unchecked():
     assert "nothing here shows" in said["Trust"] and "`ratings`" in said["Next"]
 
 
-def test_a_judge_that_gives_every_story_the_same_score_neither_leads_nor_disagrees():
-    stories = made_up(bad={"quality": 0.2}, good={"quality": 0.7}).with_columns(
-        *(pl.lit(None, kind).alias(name) for name, kind in JUDGED.items()), judge=5.0, judge_overall=5.0
-    )
+def with_judge(score, **columns):
+    stories = made_up(bad={"quality": 0.2}, good={"quality": 0.7})
+    stories = stories.with_columns(pl.lit(None, kind).alias(name) for name, kind in JUDGED.items())
+    return stories.with_columns(judge=score, judge_overall=score, **columns)
+
+
+@pytest.mark.parametrize(
+    "stories",
+    [
+        with_judge(5.0),
+        with_judge(5 - pl.col("quality") / 500),  # the same digit, weighted by its probability
+        with_judge(0.5, first_wins=1.0, same_winner=0.0),  # always the story shown first
+    ],
+)
+def test_a_judge_that_gives_every_story_the_same_score_neither_leads_nor_disagrees(stories):
     said = lines(stories)
     assert said["Ahead"].startswith("'good' by quality") and "Conflict" not in said
-    assert "every story the same score" in said["Doubt"]
+    assert said["Doubt"].startswith("The judge is useless here")
+
+
+def test_such_a_judge_does_not_rank_stories_that_have_no_quality_either():
+    said = lines(with_judge(5.0, quality=pl.lit(None, pl.Float64), notes=pl.lit("not English")))
+    assert "nothing is ranked" in said["Result"] and said["Doubt"].startswith("The judge is useless here")
 
 
 def test_a_judge_that_rates_every_story_nearly_alike_is_doubted():
-    stories = made_up(bad={"quality": 0.2}, good={"quality": 0.7}).with_columns(
-        *(pl.lit(None, kind).alias(name) for name, kind in JUDGED.items())
-    )
-    assert "all get 3.5 to 3.6" in lines(stories.with_columns(judge=3.45 + pl.col("quality") / 4))["Doubt"]
-    assert "barely" not in lines(stories.with_columns(judge=1 + 4 * pl.col("quality")))["below"]
+    assert "all get 3.5 to 3.6" in lines(with_judge(3.45 + pl.col("quality") / 4))["Doubt"]
+    assert "barely" not in lines(with_judge(1 + 4 * pl.col("quality")))["below"]
 
 
 def test_a_system_without_ratings_gets_no_estimate_from_its_score():

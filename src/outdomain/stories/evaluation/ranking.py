@@ -10,7 +10,7 @@ from outdomain.stats.comparisons import holm
 from outdomain.stats.corrected import SystemMeans
 from outdomain.stats.intervals import ALPHA
 from outdomain.stats.means import FEWEST_PROMPTS, Mean
-from outdomain.stories.evaluation.columns import distinct, ratings_in, scores_in, with_systems
+from outdomain.stories.evaluation.columns import JUDGE, distinct, ratings_in, scores_in, with_systems
 from outdomain.stories.evaluation.ratings import pearson, residuals, story_agreement
 from outdomain.stories.evaluation.scales import Scale, scale_of
 
@@ -37,6 +37,8 @@ AGREEMENT = pl.Schema(
     }
 )
 
+_SAME = 0.01  # token probabilities make one answer differ this much, which no printed figure shows
+
 Row = dict[str, Any]
 
 
@@ -51,12 +53,13 @@ class Standings(NamedTuple):
         ranked = dict(self.ranking["measure"].value_counts().rows())
         rated = sorted(ratings_in(self.stories), key=lambda name: -ranked.get(name, 0))
         rated = [name for name in rated if ranked.get(name, 0) >= min(2, self.stories["system"].n_unique())]
-        scores = sorted(scores_in(self.stories), key=self.is_constant)
+        scores = [name for name in scores_in(self.stories) if not self.is_useless(name)]
         return next((name for name in (*rated, *scores) if name in ranked), None)
 
-    def is_constant(self, measure: str) -> bool:
-        values = self.stories[measure].drop_nulls()
-        return len(values) > 1 and values.n_unique() == 1
+    def is_useless(self, measure: str) -> bool:
+        """Whether it is a judge's score, and the same for every story."""
+        values = self.stories[measure].drop_nulls().to_numpy()
+        return measure.startswith(JUDGE) and len(values) > 1 and bool(np.ptp(values) < _SAME)
 
     def by(self, measure: str) -> list[Row]:
         return self.ranking.filter(measure=measure).rows(named=True)

@@ -28,15 +28,19 @@ def doubts(standings: Standings) -> list[str]:
     found = list(_other_prompts(standings, lead))
     if lead.startswith(RATING):
         found += [*_unrated(standings, lead), *_not_random(stories, lead)]
-    judged = [*_unanswered(stories), *_position(stories)] if JUDGE in stories.columns else []
-    if JUDGE in stories.columns and standings.is_constant(JUDGE):
-        judged.append("The judge gave every story the same score, so it ranks nothing. Try a larger model.")
-    elif JUDGE in stories.columns:
-        judged += _alike(stories)
+    judged, is_judged = [], JUDGE in stories.columns
+    if is_judged and standings.is_useless(JUDGE):
+        found.append(
+            "The judge is useless here: it gave every story the same score, so it ranks nothing. "
+            "Try a larger model."
+        )
+        judged = [*_unanswered(stories)]
+    elif is_judged:
+        judged = [*_unanswered(stories), *_position(stories), *_alike(stories)]
     unscored = [*_cut_short(stories), *_unscored(stories)]
     found += [*unscored, *judged] if lead == "quality" else [*judged, *unscored]
     found += [*_length(standings, lead), *_length_bias(standings, lead)]
-    if JUDGE in stories.columns and not stories["screened"].any():
+    if is_judged and not stories["screened"].any():
         found.append(
             "A story could tell the judge what to answer. Only orders in plain English would be noticed."
         )
@@ -50,7 +54,7 @@ def disagreements(standings: Standings, lead: str) -> list[str]:
     for measure in (*scores_in(standings.stories), *ratings_in(standings.stories)):
         theirs = {row["system"]: row["mean"] for row in standings.by(measure) if row["system"] in means}
         order = list(theirs)
-        if measure == lead or len(order) < 2:
+        if measure == lead or len(order) < 2 or standings.is_useless(measure):
             continue
         clear = [
             (row["system"], low) for row in rows for low in row["beats"] if {row["system"], low} <= {*order}

@@ -39,7 +39,7 @@ def verdict(standings: Standings, failures: Sequence[str] = (), transfer: Sequen
     warnings = [Note(doubt, "warning") for doubt in (*failures, *doubts.doubts(standings))]
     worst = [replace(note, label="Doubt") for note in warnings[:1]]
     if (lead := standings.lead) is None:
-        unscored = Note("No story could be scored, so nothing is ranked.", label="Result")
+        unscored = Note("No story has a usable score, so nothing is ranked.", label="Result")
         return Section("Stories", verdicts=[unscored, *worst], findings=warnings, terms=TERMS)
     rows, trust = standings.by(lead), list(_trust(standings, lead))
     conflicts = [Note(text, "warning") for text in doubts.disagreements(standings, lead)]
@@ -104,7 +104,8 @@ def _trust(standings: Standings, lead: str) -> Iterator[str]:
     """How each score did against the ratings, beside length alone. There is always one sentence."""
     rating = lead if lead.startswith(RATING) else next(iter(standings.agreement["rating"]), "")
     found = {row["measure"]: row for row in standings.agreement.filter(rating=rating).rows(named=True)}
-    if scores := [found[name] for name in scores_in(standings.stories) if name in found]:
+    useful = (name for name in scores_in(standings.stories) if not standings.is_useless(name))
+    if scores := [found[name] for name in useful if name in found]:
         yield from (_agreement(row, found.get("words")) for row in scores)
     elif any(standings.by(name) for name in ratings_in(standings.stories)):
         yield "Too few rated stories have a score, or their ratings are too alike, to check any score."
