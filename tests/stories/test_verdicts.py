@@ -144,6 +144,7 @@ def test_such_a_judge_does_not_rank_stories_that_have_no_quality_either():
 
 def test_a_judge_that_rates_every_story_nearly_alike_is_doubted():
     assert "all get 3.5 to 3.6" in lines(with_judge(3.45 + pl.col("quality") / 4))["Doubt"]
+    assert "nearly all get 5.0 out of 5" in lines(with_judge(pl.Series([4.0] + [5.0] * 23)))["Doubt"]
     assert "barely" not in lines(with_judge(1 + 4 * pl.col("quality")))["below"]
 
 

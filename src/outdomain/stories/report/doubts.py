@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 from scipy import stats
 
@@ -18,7 +19,7 @@ _LENGTH_BIAS = 0.15  # a correlation whose whole interval lies beyond this is wo
 _POSITION_BIAS = 0.1  # and so is a share of wins that is this far from a half
 _NOT_RANDOM = 0.005  # the p below which the rated stories are not taken for a random sample
 _FEW_RATINGS = 5
-_ALIKE = 0.5  # points between the judge's lowest and highest rating
+_ALIKE = 0.5  # points between the judge's lowest and highest rating, but for a twentieth at each end
 _OFTEN_CUT = 0.2  # a larger share of unfinished stories points to the generator's settings
 
 
@@ -151,11 +152,11 @@ def _unanswered(stories: pl.DataFrame) -> Iterator[str]:
 def _alike(stories: pl.DataFrame) -> Iterator[str]:
     """A small model gives every story about the same rating, and its ranking is then close to noise."""
     ratings = stories.filter(pl.col("first_wins").is_null())[JUDGE].drop_nulls().to_numpy()
-    if len(ratings) > 1 and ratings.max() - ratings.min() < _ALIKE:
-        yield (
-            f"The judge barely tells the stories apart: all get {ratings.min():.1f} to {ratings.max():.1f} "
-            "out of 5. Try a larger model."
-        )
+    strays = len(ratings) // 20
+    middle = np.sort(ratings)[strays : len(ratings) - strays]
+    if len(middle) > 1 and middle[-1] - middle[0] < _ALIKE:
+        span = " to ".join(dict.fromkeys(f"{end:.1f}" for end in (middle[0], middle[-1])))
+        yield f"The judge barely tells the stories apart: nearly all get {span} out of 5. Try a larger model."
 
 
 def _position(stories: pl.DataFrame) -> Iterator[str]:
