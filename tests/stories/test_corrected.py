@@ -46,3 +46,8 @@ def test_three_ratings_that_are_alike_give_no_certainty_and_one_gives_no_interva
     assert np.ptp(found.means["a"].interval) > 1 and found.difference("a", "b")[0].p_value > 0.05
     assert (found.means["c"].value, found.means["c"].interval) == (2, (None, None))
     assert found.difference("a", "c")[0].p_value is None and "d" not in found.means
+
+
+def test_ratings_that_are_alike_in_every_system_give_no_certainty_either():
+    found = SystemMeans(np.array(list("aaabbb")), np.arange(6), np.full(6, 5.0))
+    assert np.ptp(found.means["a"].interval) > 1 and np.ptp(found.difference("a", "b")[0].interval) > 1

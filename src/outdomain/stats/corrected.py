@@ -55,7 +55,7 @@ class SystemMeans:
             name: _sums(units[own & known], rows[own & known], count) for name, own in members.items()
         }
         self._slopes = self._fit(units[known], rows[known], count)
-        self._step = float(min(np.diff(np.unique(values[known])), default=0))
+        self._step = float(min(np.diff(np.unique(values[known])), default=1))  # a point, if all are alike
         self._whole = {name: self._jackknife(name, np.ones(count)) for name in members}
         self.means = {name: self._floored(own.mean, own) for name, own in self._whole.items()}
 
