@@ -225,3 +225,8 @@ def test_on_hanna_people_come_first_whatever_the_score_says(story_data):
     assert standings(stories).agreement.filter(measure="score_chatgpt")["by_story"][0] == pytest.approx(
         expected
     )
+
+
+def test_a_score_does_not_conflict_with_ratings_that_tie():
+    one, two = ({"quality": quality, "rating_x": 3 + STARS} for quality in (0.4, 0.6))
+    assert "Conflict" not in lines(made_up(one=one, two=two))

@@ -1,5 +1,6 @@
 """What casts doubt on a ranking of stories, in sentences."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -64,7 +65,8 @@ def disagreements(standings: Standings, lead: str) -> list[str]:
         turned = [(high, low) for high, low in turned if theirs[high] != theirs[low]]
         leader = next(name for name in means if name in order)
         is_overruled = lead.startswith(RATING) and not measure.startswith(RATING)
-        if theirs[order[0]] != theirs[leader] and (turned or is_overruled):
+        is_tied = math.isclose(means[order[0]], means[leader]) or theirs[order[0]] == theirs[leader]
+        if not is_tied and (turned or is_overruled):
             example = f"{quoted(order[0])} comes first"
         elif turned:
             high, low = max(turned, key=lambda pair: means[pair[0]] - means[pair[1]])
