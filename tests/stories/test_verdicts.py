@@ -230,3 +230,9 @@ def test_on_hanna_people_come_first_whatever_the_score_says(story_data):
 def test_a_score_does_not_conflict_with_ratings_that_tie():
     one, two = ({"quality": quality, "rating_x": 3 + STARS} for quality in (0.4, 0.6))
     assert "Conflict" not in lines(made_up(one=one, two=two))
+
+
+def test_a_few_prompts_that_are_rated_in_every_system_count_once():
+    stars = [3.0 + at % 2 if at in (3, 6, 9, 11) else None for at in range(12)]
+    rated = {"quality": 0.5, "rating_x": stars, **PROMPTS}
+    assert "random sample" not in lines(made_up(**dict.fromkeys("stuvwxyz", rated)))["below"]

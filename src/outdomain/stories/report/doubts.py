@@ -105,13 +105,15 @@ def _not_random(stories: pl.DataFrame, rating: str) -> Iterator[str]:
     is_rated = pl.col(rating).is_not_null()
     partly = stories.filter(is_rated.n_unique().over("system") > 1)
     for measure in (*scores_in(stories), "words"):
-        rank = pl.col(measure).rank().over("system") / (pl.len().over("system") + 1)
-        ranks = partly.drop_nulls(measure).select(is_rated, rank=rank - 0.5)
-        rated, rest = (ranks.filter(pl.col(rating) == side)["rank"] for side in (True, False))
-        if (
-            min(len(rated), len(rest)) >= _FEW_RATINGS
-            and stats.mannwhitneyu(rated, rest).pvalue < _NOT_RANDOM
-        ):
+        rank = (pl.col(measure).rank() / (pl.col(measure).count() + 1)).over("system")
+        ranks = partly.drop_nulls(measure).with_columns(rank=rank - 0.5)
+        rated, rest = ranks.filter(is_rated), ranks.remove(is_rated)
+        if min(len(rated), len(rest)) < _FEW_RATINGS:
+            continue
+        # Mann-Whitney's test alone would count a rated prompt once for each system.
+        shift = mean(rated, "rank")
+        over_prompts = shift.p_value if shift and shift.p_value is not None else 0
+        if max(stats.mannwhitneyu(rated["rank"], rest["rank"]).pvalue, over_prompts) < _NOT_RANDOM:
             yield (
                 f"The rated stories do not look like a random sample: they differ from the rest in "
                 f"{called(measure).removesuffix(' alone')}. The estimates hold only for a random one."
