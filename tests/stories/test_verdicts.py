@@ -109,6 +109,7 @@ def test_a_system_that_is_often_cut_short_is_named():
     cut, once = (["stops in mid-sentence"] * count + [None] * (12 - count) for count in (9, 1))
     said = lines(made_up(cut={"quality": 0.7, "weakness": cut}, whole={"quality": 0.6, "weakness": once}))
     assert said["Doubt"].startswith("9 of the 12 stories of 'cut' stop in mid-sentence")
+    assert "up to two thirds of its quality" in said["Doubt"]
 
 
 def test_without_ratings_the_verdict_says_that_the_measure_is_unchecked():

@@ -69,7 +69,8 @@ def _quality(findings: StoryTables) -> list[Block]:
             "cohesion how much the story so far helps to predict a sentence, and ending the same for the "
             "last one. Variety falls with repeated words, focus with a story that leaves its prompt, finish "
             "with a last sentence that breaks off, and substance with a very short text. Sense is an "
-            "encoder's judgement of the whole, and narrative the chance that the text is a story at all.",
+            "encoder's judgement of the whole, and narrative the chance that the text is a story at all. "
+            "A text that is no story, or a short one that breaks off, forfeits up to two thirds.",
             {"Words": ".0f"},
         ),
     ]
