@@ -197,6 +197,16 @@ def test_only_the_named_server_is_asked_and_only_the_named_key_is_sent(chat, mon
     assert KEY not in str(mock.requests)
 
 
+def test_an_openai_accounts_headers_go_only_with_its_key(chat, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer private\nX-Api-Key: private")
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_API_KEY"):
+        monkeypatch.setenv(name, "private")
+    judged(mock := chat(stars), tales(["Worth 3."]), key_variable="JUDGE_KEY")
+    assert "private" not in str(mock.requests) and KEY in mock.requests[-1]["headers"]
+    judged(mock, tales(["Worth 4."]), key_variable="OPENAI_API_KEY")
+    assert "openai-project: private" in mock.requests[-1]["headers"].lower()
+
+
 def test_pairs_are_asked_in_both_orders_and_a_liking_for_the_first_cancels(chat):
     def reply(question, _):
         first, second = stars(question).ljust(2, "1")

@@ -24,6 +24,7 @@ REFUSED = "the server refused the question, perhaps for its length"
 
 _MOST_FAILURES = 12  # in a row. The server is then taken to be down
 _TRIAL = "Answer with the digit 1 and nothing else."
+_PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
 
 
 class _Trouble(Exception):
@@ -56,8 +57,17 @@ class Server:
             timeout=settings.timeout,
             max_retries=settings.retries,
             # Stories go to the named server alone: not where it redirects, nor to a proxy if it is local.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_here),
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False, trust_env=not is_here, event_hooks={"request": [self._named_key_only]}
+            ),
         )
+
+    def _named_key_only(self, request: Any) -> None:
+        """The client would send any server the account's ids and OPENAI_CUSTOM_HEADERS, keys and all."""
+        if self.settings.key_variable != "OPENAI_API_KEY":
+            for name in set(request.headers) - _PLAIN_HEADERS:
+                del request.headers[name]
+            request.headers["Authorization"] = f"Bearer {self._client.api_key}"
 
     def _quoted(self, error: openai.APIStatusError) -> str:
         """What the server said. It may repeat the key, or some of it."""
