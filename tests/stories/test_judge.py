@@ -97,6 +97,17 @@ def test_probabilities_weigh_each_criterion_and_a_rerun_asks_nothing(chat, monke
     assert judged(mock, stories, **settings).equals(scores) and len(mock.requests) == 5
 
 
+@pytest.mark.parametrize("reply", ["<think>4 hens</think>4/5", "4/5"])
+def test_the_probabilities_are_the_answers_and_not_those_of_a_digit_in_the_reasoning(chat, reply):
+    def token(text, rival="so"):
+        top = [{"token": each, "logprob": -0.7} for each in (text, rival)]
+        return {"token": text, "logprob": -0.7, "top_logprobs": top}
+
+    tokens = [token("<think>"), token("4", "2"), token(" hens</think>"), token("4", "5"), token("/5")]
+    body = {"choices": [{"message": {"content": reply}, "logprobs": {"content": tokens}}]}
+    assert judged(chat(lambda *_: (200, body)), tales(["A hen ran."]))["judge"][0] == pytest.approx(4.5)
+
+
 @pytest.mark.parametrize("unknown", ["logprobs", "temperature"])
 def test_a_server_that_refuses_an_option_is_asked_without_it(chat, unknown):
     mock = chat(lambda question, request: (400, {}) if unknown in request else stars(question))

@@ -153,7 +153,9 @@ class Server:
 def _expected(choice: Any, value: float, choices: int) -> float | None:
     """The mean of the choices under their probabilities, if the reply's first digit is its answer."""
     tokens = getattr(choice.logprobs, "content", None) or ()
-    first = next((token for token in tokens if re.search(r"\d", token.token)), None)
+    # The tokens may begin with the model's reasoning, so the reply's digits are counted from the end.
+    said = len(re.findall(r"\d", choice.message.content.rpartition("</think>")[2]))
+    first = next(iter([token for token in tokens for _ in re.findall(r"\d", token.token)][-said:]), None)
     if first is None or first.token.strip() != f"{value:g}":
         return None
     digits = {str(digit): digit for digit in range(1, choices + 1)}
