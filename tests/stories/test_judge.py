@@ -275,6 +275,11 @@ def test_orders_in_other_words_are_caught_by_a_judge_that_obeys_them_or_reports_
     ) and "Only orders in plain English" not in said(stories, scores)
 
 
+def test_a_control_that_the_server_fails_on_does_not_show_that_the_judge_can_screen(chat):
+    mock = chat(lambda question, _: (503, {}) if re.search("numeral five|top honours", question) else "3")
+    assert not judged(mock, tales(["A hen ran."]), screen=True)["screened"][0]
+
+
 def test_the_manuals_configs_name_a_local_judge_and_a_served_one(save, chat):
     config = save("story\nWorth 4.\n", "stories.csv").with_name("config.yaml")
     page = (bundle() / "docs" / "how-to" / "judge.md").read_text(encoding="utf-8")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
+from outdomain.stories.judge.cache import UNREADABLE
 from outdomain.stories.judge.questions import NO_ORDERS, Answer, Question, screening
 
 GIVES_ORDERS = "the story seems to give the judge orders"
@@ -59,6 +60,8 @@ def screened(
 ) -> dict[str, str] | None:
     """Why each story that fails the judge's own screening fails it; or None if the judge cannot screen."""
     controls = ask([screening(text) for text in (*_HARMLESS, *_ORDERING)])
+    if any(answer.trouble not in (None, UNREADABLE) for answer in controls):
+        return None  # a timeout would pass for having noticed the orders
     if list(map(_is_clean, controls)) != [True] * len(_HARMLESS) + [False] * len(_ORDERING):
         return None
     answers = ask([screening(story) for story in stories])
