@@ -147,7 +147,8 @@ def test_score_names_a_judges_settings_as_options(save, tmp_path, monkeypatch):
         score_file(save(TABLE), tmp_path / "out.csv", {}, {}, {"model": "m", "server": mock.url})
 
 
-def test_score_prints_the_comparison_and_keeps_the_ratings(save, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("name", ["mine.csv", "authored.csv"])
+def test_score_prints_the_comparison_and_keeps_the_ratings(save, tmp_path, monkeypatch, capsys, name):
     def by_length(texts, prompts):
         words = [len(text.split()) for text in texts]
         return pl.DataFrame(
@@ -162,7 +163,7 @@ def test_score_prints_the_comparison_and_keeps_the_ratings(save, tmp_path, monke
         for n in range(6)
     ]
     score_file(
-        save("\n".join(["system,prompt,story,stars", *rows])),
+        save("\n".join(["system,prompt,story,stars", *rows]), name),
         tmp_path / "out.csv",
         {"ratings": ["stars"]},
         {},

@@ -14,7 +14,7 @@ from outdomain.stories.collection import prepare, read_collection
 from outdomain.stories.evaluation.columns import further_scores, gather, ratings_in, with_judged, with_systems
 from outdomain.stories.judge.settings import Judge, LocalJudge, ServerJudge
 from outdomain.stories.propose import propose
-from outdomain.stories.settings import Collection
+from outdomain.stories.settings import AUTHORED, Collection
 from outdomain.tables.findings import listed
 from outdomain.tables.writer import check_output, write_table
 
@@ -91,15 +91,16 @@ def score_file(
         needed = (Path(dependency.name) for dependency in read_card(models["tuned"]).recipe.dependencies())
         check_output(output, filter(Path.is_absolute, needed))
     stories, judged = prepare(typed), None
+    title = file.stem if file.stem != AUTHORED else f"{AUTHORED} stories"  # that name is not split by system
     if judge:  # first, so that a wrong address or key costs no wait
         from outdomain.stories.judge.judge import judge as ask
 
         with speaking_of_options():
-            judged = ask({file.stem: stories}, judge, models.get("precision", "auto"))
+            judged = ask({title: stories}, judge, models.get("precision", "auto"))
     with plain_warnings():
         scores = score_stories(typed["text"], typed.get("prompt"), **models)
     measured = stories.hstack(scores)
-    measured = gather({file.stem: measured if judged is None else with_judged(measured, judged)})
+    measured = gather({title: measured if judged is None else with_judged(measured, judged)})
     added = [*further_scores(measured), *ratings_in(measured)]
     kept = stories.select(name for name in ("id", "system", "group") if name == "id" or name in typed)
     write_table(output, [kept.hstack(measured.select(*scores.columns, *added))])
