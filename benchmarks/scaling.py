@@ -1,6 +1,6 @@
 """How each model's time and each job's memory grow with the corpus, through the workflow.
 
-    python benchmarks/scaling.py [--rows 20000 200000] [--models tfidf bleach boe kermit] [--cores N]
+    python benchmarks/scaling.py [--rows 20000 200000] [--models tfidf bleach boe kermit] [--words 16]
 
 The corpus is made up: English words at Zipf's frequencies, function words first, so that its vocabulary keeps
 growing; and ten classes that favour different words. A model's time is that of its own jobs: features,
@@ -30,12 +30,12 @@ CLASSES, TOPICAL, MEDIAN_WORDS = 10, 0.15, 16
 FEATURES = {"bleach": "bleach", "word vectors": "boe", "parse": "kermit", "tree vectors": "kermit"}
 
 
-def made_up_corpus(rows: int) -> pl.DataFrame:
+def made_up_corpus(rows: int, median_words: int = MEDIAN_WORDS) -> pl.DataFrame:
     known = [word for word in load_vectors(Vectors())[0] if word.isalpha() and word.islower()]
     words = np.array([*sorted(STOP_WORDS, key=lambda word: (len(word), word)), *known])
     random = np.random.default_rng(0)
     labels = random.integers(CLASSES, size=rows)
-    lengths = np.ceil(random.lognormal(np.log(MEDIAN_WORDS), 0.6, rows)).astype(int) + 1
+    lengths = np.ceil(random.lognormal(np.log(median_words), 0.6, rows)).astype(int) + 1
     owners = np.repeat(np.arange(rows), lengths)
     ranks = (len(words) - 500 * CLASSES) ** random.random(len(owners)) - 1  # 1 / rank, as a density
     ranks += np.where(random.random(len(owners)) < TOPICAL, 500 * (labels[owners] + 1), 0)
@@ -66,10 +66,10 @@ def job_costs(folder: Path) -> Iterator[tuple[str, float, int]]:
         yield done.partition(":")[0], float(done.split()[-2]), int(peak.split()[-2])
 
 
-def measure(folder: Path, rows: int, models: list[str], cores: int) -> tuple[Counter[str], Counter[str]]:
+def measure(folder: Path, rows: int, args: argparse.Namespace) -> tuple[Counter[str], Counter[str]]:
     """Seconds and peak megabytes, by model or shared step."""
-    write_project(folder, made_up_corpus(rows), models)
-    command = [sys.executable, "-m", "outdomain.cli", "run", "--cores", str(cores)]
+    write_project(folder, made_up_corpus(rows, args.words), args.models)
+    command = [sys.executable, "-m", "outdomain.cli", "run", "--cores", str(args.cores)]
     with (folder / "run.log").open("w") as log:
         subprocess.run(command, cwd=folder, stdout=log, stderr=log, check=True)
     seconds, megabytes = Counter[str](), Counter[str]()
@@ -84,11 +84,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[20_000, 200_000])
     parser.add_argument("--models", nargs="+", default=["tfidf", "bleach", "boe", "kermit"])
+    parser.add_argument("--words", type=int, default=MEDIAN_WORDS, help="in the median row")
     parser.add_argument("--cores", type=int, default=cpus())
     parser.add_argument("--keep", type=Path, help="a folder to keep the runs in")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        runs = [measure(Path(args.keep or scratch, str(n)), n, args.models, args.cores) for n in args.rows]
+        runs = [measure(Path(args.keep or scratch, str(n)), n, args) for n in args.rows]
     print(f"{'':36}" + "".join(f"{rows:>17,} rows" for rows in args.rows) + "    growth")
     first, last = runs[0][0], runs[-1][0]
     for name in sorted(last, key=lambda name: (name not in args.models, name)):

@@ -126,10 +126,10 @@ def judge_section(standings: Standings, name: str | None) -> list[Section]:
         if first
         else "rated each story from 1 to 5"
     )
-    said = [
-        f"The judge is {name}. It {how}. It scored {len(scored):,} of {len(stories):,} stories.",
-        f"{scored['weighted'].mean():.0%} of its answers were weighted by token probabilities.",  # type: ignore[str-bytes-safe]
-    ]
+    said = [f"The judge is {name}. It {how}. It scored {len(scored):,} of {len(stories):,} stories."]
+    if len(scored):
+        weighted = scored["weighted"].to_numpy().mean()
+        said.append(f"{weighted:.0%} of its answers were weighted by token probabilities.")
     if first and same:
         said.append(
             f"The story shown first got {with_interval(first.value, *first.interval, '.0%')} of the wins, "
