@@ -177,15 +177,12 @@ def hub_with_a_card(folder, parts):
 
 
 def saved_to_disk(folder, parts):
-    write(folder / "dataset_dict.json", json.dumps({"splits": list(HUB_NAMES.values())}))
-    for part, rows in parts.items():
-        table, below = hub_table(rows, _classes(parts)), folder / HUB_NAMES[part]
-        write(
-            below / "dataset_info.json", json.dumps(json.loads(table.schema.metadata[b"huggingface"])["info"])
-        )
-        write(below / "state.json", '{"_data_files": [{"filename": "data-00000-of-00001.arrow"}]}')
-        with pa.ipc.new_stream(below / "data-00000-of-00001.arrow", table.schema) as stream:
-            stream.write_table(table)
+    import datasets
+
+    tables = {HUB_NAMES.get(part, part): hub_table(rows, _classes(parts)) for part, rows in parts.items()}
+    datasets.DatasetDict({name: datasets.Dataset(table) for name, table in tables.items()}).save_to_disk(
+        folder
+    )
     return folder
 
 

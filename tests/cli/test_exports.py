@@ -280,3 +280,13 @@ def test_the_files_beside_the_data_decide_a_rerun(folder, name, counts):
     before = digest()
     exports.write(folder / name, "0\tanother")
     assert (digest() != before) == counts
+
+
+def test_the_caches_of_a_dataset_that_was_loaded_again_are_not_rows(init, folder):
+    import datasets
+
+    loaded = datasets.load_from_disk(exports.saved_to_disk(folder.parent.parent / "saved", PARTS))
+    loaded.map(lambda row: {"length": len(row["sentence"])}).shuffle(0)
+    ran = init("../saved")
+    assert ran.rows == ROWS
+    assert "Skipped 6 (cache of a saved dataset)" in ran.err

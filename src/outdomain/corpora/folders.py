@@ -14,7 +14,7 @@ from outdomain.errors import OutdomainError
 from outdomain.files import is_ours, shown
 from outdomain.tables.findings import Findings, listed
 from outdomain.tables.lines import are_tagged, first_lines
-from outdomain.tables.names import OTHER_SUFFIXES, companions, is_about, is_hidden, is_table, suffix
+from outdomain.tables.names import OTHER_SUFFIXES, companions, is_about, is_cache, is_hidden, is_table, suffix
 
 HTML_SUFFIXES = (".html", ".htm")
 # Such a name says which piece of a dataset a file is, or what it holds, and never a class.
@@ -38,6 +38,8 @@ def entries(folder: Path, findings: Findings, prefix: str = "") -> list[Path]:
             findings.skip("not a text file", [prefix + shown(name)])
         elif is_about(path) and not path.is_dir():
             findings.skip("describes the data", [prefix + shown(name)])
+        elif is_cache(path):
+            findings.skip("cache of a saved dataset", [prefix + shown(name)])
         else:
             kept.append(path)
     return kept

@@ -42,6 +42,11 @@ def is_about(path: Path) -> bool:
     return saved or bool(_ABOUT.fullmatch(path.name))
 
 
+def is_cache(path: Path) -> bool:
+    """Whether it is what `map` or `shuffle` left beside a Hugging Face dataset: copies, or row numbers."""
+    return path.match("cache-*.arrow") and path.with_name("dataset_info.json").exists()
+
+
 def labels_beside(path: Path) -> Path | None:
     """The file with a label for each line of this one: `train_labels.txt` for `train_text.txt`."""
     if is_table(path) or not path.is_file():
