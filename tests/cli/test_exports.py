@@ -290,3 +290,9 @@ def test_the_caches_of_a_dataset_that_was_loaded_again_are_not_rows(init, folder
     ran = init("../saved")
     assert ran.rows == ROWS
     assert "Skipped 6 (cache of a saved dataset)" in ran.err
+
+
+def test_a_further_split_of_a_saved_dataset_is_left_out(init, folder):
+    ran = init(exports.saved_to_disk(folder, PARTS | {"unsupervised": [("a spare one", None)]}))
+    assert (ran.rows, ran.task.splitting.kind) == (ROWS, "given")
+    assert "(table beside the parts): unsupervised" in ran.err

@@ -14,7 +14,16 @@ from outdomain.errors import OutdomainError
 from outdomain.files import is_ours, shown
 from outdomain.tables.findings import Findings, listed
 from outdomain.tables.lines import are_tagged, first_lines
-from outdomain.tables.names import OTHER_SUFFIXES, companions, is_about, is_cache, is_hidden, is_table, suffix
+from outdomain.tables.names import (
+    OTHER_SUFFIXES,
+    companions,
+    is_about,
+    is_cache,
+    is_hidden,
+    is_saved_split,
+    is_table,
+    suffix,
+)
 
 HTML_SUFFIXES = (".html", ".htm")
 # Such a name says which piece of a dataset a file is, or what it holds, and never a class.
@@ -87,7 +96,8 @@ def _tables_beside(paths: list[Path]) -> list[str]:
     """The tables that are left out when a folder's `train` and `test` are taken as its parts."""
     if not paths or not all(part_of(path.name) and path.parent == paths[0].parent for path in paths):
         return []
-    return [shown(p.name) for p in entries(paths[0].parent, Findings()) if is_table(p) and p not in paths]
+    others = (path for path in entries(paths[0].parent, Findings()) if path not in paths)
+    return [shown(path.name) for path in others if is_table(path) or is_saved_split(path)]
 
 
 def _in_folder(folder: Path, part: str | None, findings: CorpusFindings, encoding: str | None) -> list[File]:

@@ -4,7 +4,15 @@ import re
 from pathlib import Path
 
 from outdomain.files import is_ours
-from outdomain.tables.names import OTHER_SUFFIXES, companions, is_about, is_hidden, is_table, suffix
+from outdomain.tables.names import (
+    OTHER_SUFFIXES,
+    companions,
+    is_about,
+    is_hidden,
+    is_saved_split,
+    is_table,
+    suffix,
+)
 
 _PLAIN = {"train": "train", "test": "test"} | dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
 PART_NAMES = _PLAIN | {"training": "train", "testing": "test", "eval": "eval", "evaluation": "eval"}
@@ -76,7 +84,8 @@ def parts_in(folder: Path, depth: int = 0) -> dict[str, Path | list[Path]] | Non
     plain = [entry for entry in entries if Path(entry.name.lower().removesuffix(".gz")).stem in _PLAIN]
     parts = {_PLAIN[entry.name.lower().partition(".")[0]]: [entry] for entry in plain}
     if {"train", "test"} <= parts.keys():
-        if len(parts) < len(plain) or any(entry.is_dir() and entry not in plain for entry in entries):
+        others = [entry for entry in entries if entry.is_dir() and entry not in plain]
+        if len(parts) < len(plain) or not all(map(is_saved_split, others)):
             raise ValueError(
                 f"{folder} holds parts beside other data. Name them, as {{train: ..., test: ...}}, "
                 "or, if they are classes, as {classes: {name: ...}}."

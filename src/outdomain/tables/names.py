@@ -42,6 +42,11 @@ def is_about(path: Path) -> bool:
     return saved or bool(_ABOUT.fullmatch(path.name))
 
 
+def is_saved_split(path: Path) -> bool:
+    """Whether it is the folder of one split of a Hugging Face dataset."""
+    return path.is_dir() and (path.parent / "dataset_dict.json").exists() and (path / "state.json").exists()
+
+
 def is_cache(path: Path) -> bool:
     """Whether it is what `map` or `shuffle` left beside a Hugging Face dataset: copies, or row numbers."""
     return path.match("cache-*.arrow") and path.with_name("dataset_info.json").exists()
