@@ -296,3 +296,10 @@ def test_a_further_split_of_a_saved_dataset_is_left_out(init, folder):
     ran = init(exports.saved_to_disk(folder, PARTS | {"unsupervised": [("a spare one", None)]}))
     assert (ran.rows, ran.task.splitting.kind) == (ROWS, "given")
     assert "(table beside the parts): unsupervised" in ran.err
+
+
+def test_a_mapping_may_have_more_columns_and_serve_several_folders(init, folder):
+    mapping = exports.tweet_eval(folder / "pumps", PARTS) / "mapping.txt"
+    lines = mapping.replace(folder / "mapping.txt").read_text().splitlines()
+    exports.write(folder / "mapping.txt", "".join(f"{line}\t_a_description_\t\n" for line in lines))
+    assert init(folder / "pumps").rows == ROWS

@@ -19,7 +19,7 @@ from outdomain.tables.text import read_text
 Names = dict[str, dict[str, str]]  # a column -> each of its numbers -> a name
 
 _FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---", re.DOTALL)
-_NUMBERED = re.compile(r"^(\d+)[ \t]+(\S.*?)\s*$", re.MULTILINE)
+_NUMBERED = re.compile(r"^(\d+)[ \t]+([^\t\n]*\S)", re.MULTILINE)
 
 
 def _classes(feature: Any) -> dict[str, str]:

@@ -73,7 +73,7 @@ def _is_card(path: Path) -> bool:
 def descriptions(path: Path) -> list[Path]:
     """The files that may name the classes of this one, the nearest first."""
     near = [path.with_name("dataset_info.json")] if is_table(path) else []
-    near += [path.with_name("mapping.txt")] if labels_beside(path) else []
+    near += [folder / "mapping.txt" for folder in path.parents[:2]] if labels_beside(path) else []
     cards = [folder / "README.md" for folder in path.parents[:3] if is_table(path)]
     return [*filter(Path.is_file, near), *filter(_is_card, cards)]
 
