@@ -303,3 +303,9 @@ def test_a_mapping_may_have_more_columns_and_serve_several_folders(init, folder)
     lines = mapping.replace(folder / "mapping.txt").read_text().splitlines()
     exports.write(folder / "mapping.txt", "".join(f"{line}\t_a_description_\t\n" for line in lines))
     assert init(folder / "pumps").rows == ROWS
+
+
+def test_folders_of_paired_files_are_not_classes(outdomain, folder):
+    for topic in ("pumps", "belts"):
+        exports.paired(folder / topic, ROWS)
+    assert "belts/train_labels.txt holds the labels of train_text.txt" in outdomain("init", folder).error

@@ -22,6 +22,7 @@ from outdomain.tables.names import (
     is_hidden,
     is_saved_split,
     is_table,
+    labels_beside,
     suffix,
 )
 
@@ -118,6 +119,17 @@ def _in_folder(folder: Path, part: str | None, findings: CorpusFindings, encodin
     return files
 
 
+def _check_unpaired(files: list[File]) -> None:
+    """A folder with its own labels is a dataset. As a class, each of its files would be one text."""
+    labels = {file.path: file.name for file in files if file.whole and "label" in file.path.name.lower()}
+    for file in files if labels else ():
+        if (other := labels_beside(file.path)) in labels:
+            raise OutdomainError(
+                f"{labels[other]} holds the labels of {shown(file.path.name)}, so its folder is no class. "
+                f"Name that folder alone: {file.path.parent}"
+            )
+
+
 def _of_classes(
     classes: list[tuple[Path, str, str]], part: str | None, findings: CorpusFindings
 ) -> list[File]:
@@ -127,6 +139,7 @@ def _of_classes(
         name = f"{part}/{name}" if part else name
         if not (held := class_files(source, name, part, label, findings)):
             findings.flags.append(f"the folder of class '{label}' ({name}) has no text file.")
+        _check_unpaired(held)
         files += held
     return files
 
