@@ -309,3 +309,8 @@ def test_folders_of_paired_files_are_not_classes(outdomain, folder):
     for topic in ("pumps", "belts"):
         exports.paired(folder / topic, ROWS)
     assert "belts/train_labels.txt holds the labels of train_text.txt" in outdomain("init", folder).error
+
+
+def test_a_line_that_speaks_of_texts_and_labels_is_no_header(init, folder):
+    rows = [("the label of this textbook is torn", ROWS[0][1]), *ROWS]
+    assert init(exports.paired(folder, rows)).rows == rows

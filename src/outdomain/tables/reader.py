@@ -1,5 +1,6 @@
 """The one reader of tables. Every cell is a string as it was typed, and no row is lost silently."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,6 +41,12 @@ _FORMATS: dict[str, _Format] = {
 }
 
 
+def _has_header(lines: list[str], names: Sequence[str]) -> bool:
+    """Whether a line has the names as whole cells, and not only among the words of a text."""
+    rows = ({fold(cell).strip('"') for cell in re.split("[\t,;|]", line)} for line in lines)
+    return any(row.issuperset(map(fold, names)) for row in rows)
+
+
 def _format(path: Path, scan: Scan) -> _Format:
     if path.is_dir():
         raise OutdomainError(f"{path} is a folder, where a table is needed. Name a file in it.")
@@ -57,7 +64,7 @@ def _format(path: Path, scan: Scan) -> _Format:
     if are_tagged(lines):
         return read_tagged
     tabbed = sum("\t" in line for line in lines) > 0.7 * len(lines)
-    headed = labelled and any(all(fold(name) in fold(line) for name in scan.expect) for line in lines)
+    headed = labelled and _has_header(lines, scan.expect)
     if labels_beside(path) and not headed:
         return read_paired if labelled else read_lines
     # Texts to be labelled may come as plain lines, however many columns their model had.
