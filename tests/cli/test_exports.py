@@ -314,3 +314,17 @@ def test_folders_of_paired_files_are_not_classes(outdomain, folder):
 def test_a_line_that_speaks_of_texts_and_labels_is_no_header(init, folder):
     rows = [("the label of this textbook is torn", ROWS[0][1]), *ROWS]
     assert init(exports.paired(folder, rows)).rows == rows
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_a_file_for_each_annotator_gives_each_text_once(init, folder, several):
+    rows = SETS if several else [(text, [label]) for text, label in ROWS]
+    for name, own in {"admin": (), "ann": range(45), "bob": range(45, 90)}.items():
+        records = (
+            {"id": n, "text": text, "label": labels if n in own else [], "Comments": []}
+            for n, (text, labels) in enumerate(rows)
+        )
+        exports.json_lines(folder / f"{name}.jsonl", records)
+    ran = init(folder)
+    assert ran.rows == (SETS if several else ROWS)
+    assert "Skipped 180 (unlabelled)" in ran.err and "names of the files" not in ran.err

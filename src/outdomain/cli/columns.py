@@ -17,7 +17,7 @@ from outdomain.tables.settings import each
 @dataclass(frozen=True)
 class Settled:
     corpus: Corpus
-    proposal: Proposal | None = None  # of its first table, if it has one
+    proposal: Proposal | None = None  # of its first table with labels, or else of any table
     labelled: bool = True  # whether the labels are in a column, and not in the names of files
 
     def roles(self, findings: CorpusFindings) -> dict[str, Any]:
@@ -69,13 +69,17 @@ def settle(corpus: Corpus, given: dict[str, Any], guess: bool) -> Settled:
     if not (tables := [file for file in files if not file.label or is_table(file.path)]):
         return Settled(corpus)
     text, label = (getattr(corpus, role) if role in given else None for role in ("text", "label"))
-    proposal = propose(tables[0].path, corpus, text, label)
+    for table in tables:
+        proposal = propose(table.path, corpus, text, label)
+        # An export may have a file for each annotator, and some of them labelled nothing.
+        if proposal.label or "label" not in proposal.columns:
+            break
     classes = {file.label for file in files if file.label}
     labelled = len(classes) < 2 or are_no_classes(classes) or bool(label) or proposal.label_is_sure
     if not labelled:
         return Settled(corpus.model_copy(update={"text": proposal.text or corpus.text}), proposal, False)
     if not (proposal.text and proposal.label and (guess or proposal.by_name)):
-        raise _undecided(tables[0].name, proposal)
+        raise _undecided(table.name, proposal)
     chosen = {"text": proposal.text, "label": proposal.label, "where": proposal.where or None}
     form = {} if "multi_label" in given else {"multi_label": proposal.multi_label}
     return Settled(corpus.model_copy(update=chosen | form), proposal)

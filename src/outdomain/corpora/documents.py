@@ -54,6 +54,15 @@ def _usable(frame: pl.DataFrame, classes: list[str], findings: CorpusFindings) -
     return frame
 
 
+def _with_empty_sets(frame: pl.DataFrame) -> pl.DataFrame:
+    """A blank is a row with no label, unless another file labels its text, as another annotator's does."""
+    if not frame["label"].has_nulls():
+        return frame
+    file, labelled = pl.col("id").str.extract("(.*)#"), pl.col("label").is_not_null().any()
+    unread = labelled.over("part", "text") & ~labelled.over("part", "text", file)
+    return frame.with_columns(pl.when(~unread).then(pl.col("label").fill_null("[]")))
+
+
 def _without_copies(frame: pl.DataFrame, findings: CorpusFindings) -> pl.DataFrame:
     """Join mirror pages into one group, then drop the paragraphs that a class already has."""
     frame = frame.with_columns(key=pages.likeness(pl.col("text")))
@@ -114,7 +123,7 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     )
     frame = without_placeholders(frame, findings)
     if corpus.multi_label and isinstance(corpus.label, str) and blank_means_none(frame["label"]):
-        frame = frame.with_columns(pl.col("label").fill_null("[]"))
+        frame = _with_empty_sets(frame)
     frame = _usable(frame, reader.classes, findings)
     for part in ["train"] if findings.unlabelled_test else corpus.parts:
         if not frame["part"].eq_missing(part).any():
