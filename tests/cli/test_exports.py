@@ -328,3 +328,8 @@ def test_a_file_for_each_annotator_gives_each_text_once(init, folder, several):
     ran = init(folder)
     assert ran.rows == (SETS if several else ROWS)
     assert "Skipped 180 (unlabelled)" in ran.err and "names of the files" not in ran.err
+
+
+def test_label_studios_short_export_keeps_the_rows_with_one_label(init, folder):
+    records = [{"text": text, "fault": {"choices": own} if own[1:] else own[0]} for text, own in SETS]
+    assert init(exports.write(folder / "a.json", json.dumps(records))).rows == SETS

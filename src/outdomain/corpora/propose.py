@@ -70,6 +70,11 @@ def _sample(path: Path, reading: Reading, text: Columns | None, label: Columns |
     return table
 
 
+def _partly_nested(table: Table) -> list[str]:
+    parents = {path.rpartition(".")[0] for path in table.scan.paths}.intersection(table.columns)
+    return [name for name in parents if table.frame[name].str.contains(r"\A[^\[{]").any()]
+
+
 def _best(role: str, names: Sequence[str], fits: list[tuple[Profile, bool, float]]) -> list[Profile]:
     """`fits` has each column, whether its values suit the role, and how well."""
     ranked = [
@@ -161,6 +166,8 @@ def propose(
     ]
     # Where a list's elements are told apart by name, its first one is now this and now that.
     mixed = tuple(re.sub(r"\.\w+=.*", ".0.", path) for path in table.scan.paths if "=" in path)
+    # Where a field holds now a record and now a plain value, a path into it misses the plain ones.
+    mixed += tuple(f"{name}." for name in _partly_nested(table))
     free = [column for column in free if not column.name.startswith(mixed)]
     is_export = any(re.match(r"annotations\.0\.|lead_time\Z", name) for name in table.columns)
     own = [column for column in free if not (is_export and _OF_THE_TOOL.match(column.name))]
