@@ -122,3 +122,10 @@ def test_sets_and_their_matrix():
     assert named(targets(sets, LABELS), LABELS).to_list() == SETS
     assert named(np.zeros((2, 3), bool), LABELS).to_list() == [[], []]
     assert strata(sets)[:3].to_list() == ["billing", "billing", "(no label)"]
+
+
+def test_a_blank_or_unknown_among_lists_of_0_and_1_is_not_learned(labelled):
+    lists = ["[0, 1, 1]", "[0, 0, 0]", "[1, 0, 0]"]
+    assert labelled({"label": [*lists, ""]}, multi_label=True) == [["1", "2"], [], ["0"]]
+    with pytest.raises(OutdomainError, match=r"line 5.* has a -1"):
+        labelled({"label": [*lists, "[-1, -1, -1]"]}, multi_label=True)

@@ -66,6 +66,12 @@ def _are_indicators(found: Sequence[Any]) -> bool:
     return are_scores and len(lists) > 1 and len({len(each) for each in lists}) == 1
 
 
+def _is_unknown(found: Any) -> bool:
+    """Whether it is a list such as [-1, -1, 0], which would otherwise be the labels -1 and 0."""
+    are_marks = isinstance(found, list) and all(mark in (-1, 0, 1) for mark in found)
+    return are_marks and -1 in found and len(set(found)) < len(found)
+
+
 def label_sets(cells: pl.Series, form: Form | None, place: Callable[[int], str]) -> pl.Series:
     """Each cell's labels, sorted. A list or a dictionary is read as one, whatever the separator."""
     cells = cells.fill_null("").str.strip_chars()
@@ -75,6 +81,11 @@ def label_sets(cells: pl.Series, form: Form | None, place: Callable[[int], str])
         parsed = [dict(enumerate(each or ())) for each in parsed]
     sets = []
     for cell, found in zip(distinct, parsed, strict=True):
+        if _is_unknown(found):
+            raise OutdomainError(
+                f"{place(cells.index_of(cell) or 0)}: {listed([cell])} has a -1, where each label needs a 0 "
+                "or a 1. Write 0 if it means no, or empty the cell if nobody has labelled the row."
+            )
         names = cell.split(form) if isinstance(form, str) else [cell]
         if found is not None and (names := _names(found)) is None:
             raise OutdomainError(
@@ -102,8 +113,11 @@ def parted(labels: pl.Series, classes: Sequence[str]) -> pl.Series:
 
 
 def blank_means_none(cells: pl.Series) -> bool:
-    """Among dictionaries of scores, a blank is a row that nobody has labelled."""
-    return not cells.drop_nulls().str.contains(r"(?s)\A\s*\{[^\[]*:[^\[]*\z").any()
+    """Among dictionaries of scores, or lists of 0 and 1, a blank is a row that nobody has labelled."""
+    cells = cells.drop_nulls().str.strip_chars()
+    if cells.str.contains(r"(?s)\A\{[^\[]*:[^\[]*\z").any():
+        return False
+    return not _are_indicators([_structure(cell) for cell in cells.unique() if cell])
 
 
 def _joins_labels(counts: Counter[str], separator: str) -> bool:
