@@ -129,3 +129,9 @@ def test_a_blank_or_unknown_among_lists_of_0_and_1_is_not_learned(labelled):
     assert labelled({"label": [*lists, ""]}, multi_label=True) == [["1", "2"], [], ["0"]]
     with pytest.raises(OutdomainError, match=r"line 5.* has a -1"):
         labelled({"label": [*lists, "[-1, -1, -1]"]}, multi_label=True)
+
+
+def test_an_empty_list_is_no_class(labelled):
+    table = {"label": ["['bill']", "[]", "['login']"]}
+    assert len(labelled(table)) == 2
+    assert "[]" in labelled(table, multi_label=False)

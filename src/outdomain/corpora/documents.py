@@ -121,6 +121,8 @@ def read_corpus(corpus: Corpus) -> tuple[pl.DataFrame, CorpusFindings]:
     frame = pl.concat([ROWS.to_frame(), *frames]).with_columns(
         map(_blank_as_null, ("label", "group", "tree"))
     )
+    if corpus.multi_label is not False and isinstance(corpus.label, str):
+        frame = frame.with_columns(pl.col("label").replace("[]", None))  # as in JSON, where it is a blank
     frame = without_placeholders(frame, findings)
     if corpus.multi_label and isinstance(corpus.label, str) and blank_means_none(frame["label"]):
         frame = _with_empty_sets(frame)
