@@ -333,3 +333,9 @@ def test_a_file_for_each_annotator_gives_each_text_once(init, folder, several):
 def test_label_studios_short_export_keeps_the_rows_with_one_label(init, folder):
     records = [{"text": text, "fault": {"choices": own} if own[1:] else own[0]} for text, own in SETS]
     assert init(exports.write(folder / "a.json", json.dumps(records))).rows == SETS
+
+
+def test_a_separator_is_spelt_as_an_option(outdomain, folder):
+    write_csv(folder / "train.csv", ROWS[:60])
+    write_csv(folder / "test.csv", [(text, "|".join(own)) for text, own in SETS[60:]])
+    assert '`--multi-label "|"`' in outdomain("init", folder).error

@@ -17,7 +17,7 @@ S = TypeVar("S", bound=Settings)
 
 _SETTING = re.compile(
     r"`(text|label|multi_label|group|trees|prompt|id|system|ratings|scores|format|pages"
-    r"|server|key_variable|sheet|separator|quoting|encoding|header)(?::( \w+))?`"
+    r"|server|key_variable|sheet|separator|quoting|encoding|header)(?::( \w+| \"[^\"\\]\"))?`"
 )
 
 
