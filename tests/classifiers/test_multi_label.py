@@ -211,3 +211,12 @@ def test_a_sample_of_the_rows_without_a_label_gives_nearly_the_same_svm(monkeypa
     monkeypatch.setattr(nbsvm, "_LEAST_ROWS", 600)
     sampled = nbsvm.svm_a_label(0.1, 10**6, features, labels).logits(features)
     assert 0 < np.abs(whole - sampled).mean() < 0.05 and ((whole > 0) == (sampled > 0)).mean() > 0.99
+
+
+def test_a_useless_member_leaves_each_label_calibrated():
+    random = np.random.default_rng(0)
+    logits = random.normal((-4, -3.5), (2, 1), (3000, 12, 2))
+    labels = random.random(logits.shape[:2]) < sigmoid(logits[..., 0])
+    platt = fit_platt(logits, labels)
+    assert platt.slopes.min() == 0
+    assert platt(logits).mean(axis=0) == pytest.approx(labels.mean(axis=0), rel=0.02)

@@ -75,5 +75,13 @@ def fit_platt(logits: np.ndarray, labels: np.ndarray) -> Platt:
     shared = _regress(inputs.reshape(1, models + 1, -1), targets.reshape(1, -1), equal, weak)[0]
     shared[:models] = shared[:models].clip(1e-3)  # held-out rows that are too few must not reverse a model
     pull = np.r_[np.full(models, _OWN_PULL[0] / shared[:models].sum() ** 2), _OWN_PULL[1]]
-    own = _regress(inputs.swapaxes(0, 1), targets, shared, pull)
-    return Platt(own[:, :models].clip(0), own[:, models])
+    inputs = inputs.swapaxes(0, 1)
+    own = _regress(inputs, targets, shared, pull)
+    # A label that would reverse a model is fitted again without it, or its shift would still offset that one.
+    slopes, used = own[:, :models], np.ones((len(own), models), bool)
+    while (again := (slopes < 0).any(axis=1)).any():
+        used &= slopes >= 0
+        inputs[:, :models][~used] = 0
+        own[again] = _regress(inputs[again], targets[again], shared, pull)
+        slopes[~used] = 0
+    return Platt(slopes, own[:, models])
