@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from outdomain.classifiers.deployment import sheet
-from outdomain.classifiers.deployment.evaluate import stratified
+from outdomain.classifiers.deployment.answered import stratified
 from outdomain.stats.metrics import Outcomes
 
 
