@@ -339,3 +339,10 @@ def test_several_labels_a_row(outdomain, here, tmp_path):
     checked = json.loads(outdomain("check", final, "new.csv", "--json").out)
     assert not checked["shifted"]
     assert holds(checked["classes"]["wear"], np.mean(["wear" in each for each in given]))
+
+
+def test_copies_of_a_text_do_not_narrow_the_interval_of_a_group(model):
+    rows = [dict(zip(HEADER, row, strict=True)) for row in FRESH[:80]]
+    once, often = (model.evaluate(rows * times).groups["site 1"].accuracy for times in (1, 20))
+    assert often.high - often.low > 0.8 * (once.high - once.low)
+    assert model.evaluate(rows[:1] * 200).accuracy.low == 0

@@ -45,13 +45,14 @@ class Answered:
 
     run: Outcomes
     units: np.ndarray  # what an interval takes as independent: a group, or else the copies of a text
+    texts: np.ndarray  # numbered; they are the units within a single group
     bands: tuple[np.ndarray, np.ndarray] | None  # of a sheet: each row's band, and its weight
 
     def _estimate(self, run: Outcomes, metric: Metric, keep: np.ndarray) -> Estimate:
         if self.bands:
             return stratified(run, metric, *self.bands, keep)
-        units = np.unique(self.units[keep], return_inverse=True)[1]
-        return estimate([run], metric, units if units.any() else run.rows)
+        units = self.units[keep] if np.ptp(self.units[keep]) else self.texts[keep]
+        return estimate([run], metric, np.unique(units, return_inverse=True)[1])
 
     def figures(self, metrics: list[Metric], keep: np.ndarray) -> dict[str, HeldOutFigure]:
         """Of the rows that `keep` marks. A metric with no denominator among them is left out."""

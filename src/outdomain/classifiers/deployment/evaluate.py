@@ -86,7 +86,7 @@ def evaluate(
     run, may_know = _answers(model, judge, rows, classes)
     by_groups = not bands and len(groups) > 1
     units = rows.select(pl.coalesce("g" + pl.col("group") if by_groups else None, "t" + pl.col("text")))
-    answered = Answered(run, codes(units.to_series()), bands)
+    answered = Answered(run, codes(units.to_series()), codes(rows["text"]), bands)
 
     whole = answered.figures(metrics_for(run.has_positive, bool(card.multi_label)), np.ones(len(rows), bool))
     metric = card.metric if card.metric in whole else "accuracy"
