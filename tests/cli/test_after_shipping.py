@@ -19,6 +19,7 @@ from toy import write_csv
 
 from outdomain import OutdomainError, load_model
 from outdomain.classifiers.deployment import inputs
+from outdomain.classifiers.deployment.judging import Judge
 
 TRAINING, FRESH, UNSEEN = tickets(1200, range(4), 0), tickets(600, range(4), 1), tickets(600, [7], 2)
 FOREIGN = [(f"Μια μακριά πρόταση {'αβγδεζηθ'[n % 8] * (2 + n // 8)} χωρίς νόημα",) for n in range(40)]
@@ -186,6 +187,13 @@ def test_rows_that_were_trained_on_are_noticed(model):
     assert found.trained_on == pytest.approx(0.5, abs=0.05)
     assert found.untrained_accuracy.value == pytest.approx(accuracy(model, UNSEEN[:200]), abs=0.02)
     assert "were in training" in str(found)
+    assert model.check(texts).trained_on == found.trained_on
+
+
+def test_a_new_text_that_is_repeated_is_not_taken_for_training_rows(model):
+    by_chance = Judge(model).reference.may_know(pl.Series([row[0] for row in FRESH])).argmax()
+    texts, labels, _ = zip(*FRESH[:300], *[FRESH[by_chance]] * 100, strict=True)
+    assert model.check(texts).trained_on == model.evaluate(texts, labels).trained_on == 0
 
 
 def test_a_sheet_survives_a_spreadsheet(outdomain, here, final, model):

@@ -92,7 +92,7 @@ def evaluate(
     metric = card.metric if card.metric in whole else "accuracy"
     main: list[Metric] = list(dict.fromkeys([metric, "accuracy"]))
     known = answered.figures(main, within(rows["label"], model.classes).to_numpy()) if unknown else {}
-    trained_on = judge.reference.known_share(int(may_know.sum()), len(rows)) if judge.reference else 0
+    trained_on = judge.reference.known_share(rows["text"], may_know) if judge.reference else 0
     untrained = answered.figures(["accuracy"], ~may_know) if trained_on else {}
     return Evaluation(
         name=read.name,

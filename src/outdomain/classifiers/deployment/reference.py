@@ -57,11 +57,15 @@ class Reference:
     def may_know(self, texts: pl.Series) -> np.ndarray:
         return self.taken[slots(texts, len(self.taken))]
 
-    def known_share(self, hits: int, rows: int) -> float:
-        """The share of rows that were trained on, from the count by `may_know`; 0 unless that is clear."""
-        usual = float(self.taken.mean())
-        is_clear = hits > rows * usual + 5 * np.sqrt(rows * usual) + 3
-        return (hits / rows - usual) / (1 - usual) if is_clear else 0.0
+    def known_share(self, texts: pl.Series, may_know: np.ndarray) -> float:
+        """The share of rows that were trained on; 0 unless that is clear.
+
+        Copies of a text find the same slot, so only distinct texts are evidence.
+        """
+        usual, distinct = float(self.taken.mean()), may_know[canonical(texts).arg_unique().to_numpy()]
+        by_chance = usual * len(distinct)
+        is_clear = distinct.sum() > by_chance + 5 * np.sqrt(by_chance) + 3
+        return max(0.0, float(may_know.mean() - usual) / (1 - usual)) if is_clear else 0.0
 
     def save(self, folder: Path) -> None:
         """Into a saved model, whose card then lists its files."""

@@ -16,7 +16,7 @@ from outdomain.classifiers.deployment.words import CHARACTERS, Presence
 from outdomain.corpora.duplicates import canonical
 from outdomain.report.labels import clipped
 
-_SAMPLE = 4096  # rows whose words are tested
+_SAMPLE = 4096  # rows whose words are tested, and that are looked for among the training texts
 _CANDIDATES = 20  # for each row to label
 _EXAMPLES, _QUOTE = 5, 200
 _USUALLY_UNTESTED = 0.02
@@ -30,7 +30,7 @@ class Tally:
         self._reference, self._random = reference, np.random.default_rng(0)
         self._calibrations = [figures.held_out, *filter(None, [figures.familiar])]
         self._most = max(_SAMPLE, _CANDIDATES * to_label)
-        self.read = self.rows = self._unfamiliar = self._untested = self._known = 0
+        self.read = self.rows = self._unfamiliar = self._untested = 0
         self._confidence, self._rarity = np.zeros(len(self._calibrations)), 0.0
         self._scores = np.zeros((len(self._calibrations), len(figures.shares)))
         self._sample, self._worded, self._strangest = pl.DataFrame(), pl.DataFrame(), pl.DataFrame()
@@ -47,12 +47,12 @@ class Tally:
         self._unfamiliar += int(np.sum(judged.novelty > UNFAMILIAR))
         self._untested += int(judged.untested.sum())
         self._rarity += judged.novelties.rarity.sum()
-        self._known += int(self._reference.may_know(judged.texts).sum())
         rows = pl.DataFrame(
             {"row": numbers, "key": self._random.random(len(numbers)), "novelty": judged.novelty}
             | {"confidence": confidences[0], "kind": judged.scores.argmax(axis=1)}
         )
-        worded = rows.with_columns(text=judged.texts.str.head(CHARACTERS))
+        known = pl.Series(self._reference.may_know(judged.texts))
+        worded = rows.with_columns(text=judged.texts.str.head(CHARACTERS), known=known)
         self._sample = pl.concat([self._sample, rows]).bottom_k(self._most, by="key")
         # A selection of strings keeps all of their batches in memory, until it is copied.
         self._worded = _copied(pl.concat([self._worded, worded]).bottom_k(_SAMPLE, by="key"))
@@ -104,7 +104,7 @@ class Tally:
             sources=own.sources,
             classes=dict(zip(classes, shares, strict=True)),
             training_shares=dict(zip(classes, figures.shares, strict=True)),
-            trained_on=reference.known_share(self._known, self.rows),
+            trained_on=reference.known_share(self._worded["text"], self._worded["known"].to_numpy()),
         )
 
     def to_label(self, count: int) -> pl.DataFrame:
