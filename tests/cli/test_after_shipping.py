@@ -354,3 +354,13 @@ def test_copies_of_a_text_do_not_narrow_the_interval_of_a_group(model):
     once, often = (model.evaluate(rows * times).groups["site 1"].accuracy for times in (1, 20))
     assert often.high - often.low > 0.8 * (once.high - once.low)
     assert model.evaluate(rows[:1] * 200).accuracy.low == 0
+
+
+def test_a_class_called_minus_one_is_scored_however_it_is_written(tmp_path):
+    numbers = dict(zip(CLASSES, ("-1", "0", "1"), strict=True))
+    rows = [(text, numbers[label], site) for text, label, site in TRAINING[:200]]
+    model = load_model(ship(tmp_path, rows, folds=None, group=False))
+    found = model.evaluate(
+        write_csv(tmp_path / "new.csv", [(row[0], f"{numbers[row[1]]}.0") for row in FRESH[:30]])
+    )
+    assert (found.rows, found.unlabelled, found.unknown_labels) == (30, 0, {})

@@ -76,7 +76,9 @@ def _labels(card: Card, table: Table, columns: list[pl.Series], is_sheet: bool) 
     if len(columns) > 1 and not card.multi_label:
         raise OutdomainError("This model gives one label a row, so `label` must name one column.")
     cells = (cells_of(columns, table.place) if len(columns) > 1 else columns[0]).str.strip_chars()
-    missing = [name for name in (*SPREADSHEET_ERRORS, *_HIDDEN) if name not in card.classes]
+    missing = [name for name in SPREADSHEET_ERRORS if name not in card.classes]
+    if set(_HIDDEN).isdisjoint(card.classes):
+        missing += _HIDDEN
     # Among rows with several labels a blank means none, but in a sheet it has yet to be filled.
     is_set = card.multi_label and len(columns) == 1 and not is_sheet and (cells != "").any()
     return cells.set(cells.is_in(missing if is_set and blank_means_none(cells) else ["", *missing]), None)
