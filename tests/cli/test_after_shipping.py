@@ -251,6 +251,11 @@ def test_lines_and_folders_are_read_too(outdomain, here, final, model):
         (here / "texts" / label.title() / f"{number}.txt").write_text(text)
     assert model.evaluate("texts").accuracy.value == pytest.approx(accuracy(model, FRESH[:40]))
     assert model.check("texts").rows == 40
+    (here / "tables").mkdir()
+    for name, rows in (("a", FRESH[:20]), ("b", FRESH[20:40])):
+        write_csv(here / f"tables/{name}.csv", rows, ("body", *HEADER[1:]))
+    found = outdomain("evaluate", final, "tables", "--text", "body", "--label", "queue", "--json")
+    assert json.loads(found.out)["accuracy"]["value"] == pytest.approx(accuracy(model, FRESH[:40]))
 
 
 def test_python_takes_a_path_a_list_or_a_frame(tmp_path, model):
@@ -344,6 +349,10 @@ def test_several_labels_a_row(outdomain, here, tmp_path):
     tasks.append(label_studio_task(20, "not seen yet", None))
     label = "annotations.0.result.0.value.choices"
     assert load_model(final).evaluate(tasks, text="data.text", label=label).rows == 20
+    for number, (text, own) in enumerate(toy.notes(12)):
+        (here / "texts" / own).mkdir(parents=True, exist_ok=True)
+        (here / "texts" / own / f"{number}.txt").write_text(text)
+    assert load_model(final).evaluate("texts").classes["leak"].rows == 4
     checked = json.loads(outdomain("check", final, "new.csv", "--json").out)
     assert not checked["shifted"]
     assert holds(checked["classes"]["wear"], np.mean(["wear" in each for each in given]))

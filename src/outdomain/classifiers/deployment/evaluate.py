@@ -54,8 +54,9 @@ def _unknown(read: Labelled, classes: list[str]) -> dict[str, int]:
     sizes = class_sizes(read.rows["label"])
     unknown = {name: size for name, size in sizes.items() if name not in classes}
     if unknown and len(unknown) == len(sizes):
+        columns = f"{listed(read.label_columns)} of " if read.label_columns else ""
         raise OutdomainError(
-            f"No label in {listed(read.label_columns)} of {read.name} is one of the model's classes. It has "
+            f"No label in {columns}{read.name} is one of the model's classes. It has "
             f"{listed(unknown)}, and they are {listed(classes)}. Check `label`, or rename the labels."
         )
     return unknown

@@ -84,11 +84,18 @@ def _labels(card: Card, table: Table, columns: list[pl.Series], is_sheet: bool) 
     return cells.set(cells.is_in(missing if is_set and blank_means_none(cells) else ["", *missing]), None)
 
 
-def _from_folder(folder: Path, card: Card, options: Mapping[str, Any]) -> Labelled:
-    encoding = options.get("encoding") or card.reading.get("encoding")
-    rows, findings = read_corpus(Corpus(data=folder, encoding=encoding))
+def _from_folder(folder: Path, card: Card, text: Any, label: Any, options: Mapping[str, Any]) -> Labelled:
+    given = {
+        "text": text,
+        "label": label,
+        "encoding": options.get("encoding") or card.reading.get("encoding"),
+    }
+    corpus = Corpus.model_validate({"data": folder} | {key: value for key, value in given.items() if value})
+    rows, findings = read_corpus(corpus)
+    if card.multi_label:
+        rows = rows.with_columns(pl.concat_list("label"))
     rows = rows.with_columns(_matched(rows["label"], card.classes))
-    return Labelled(shown(folder.resolve().name), rows, [], [], None, findings.lines())
+    return Labelled(shown(folder.resolve().name), rows, each(text), each(label), None, findings.lines())
 
 
 def read_labelled(
@@ -101,8 +108,9 @@ def read_labelled(
     trees: str | None,
     options: Mapping[str, Any],
 ) -> Labelled:
-    if isinstance(data, str | PathLike) and len(str(data)) < 1000 and Path(data).expanduser().is_dir():
-        return _from_folder(Path(data).expanduser(), card, options)
+    is_path = isinstance(data, str | PathLike) and len(str(data)) < 1000
+    if is_path and labels is None and Path(data).expanduser().is_dir():
+        return _from_folder(Path(data).expanduser(), card, text, label, options)
     label = label if labels is None else "label"
     wanted = [*(each(label) or card.label_names), *each(group if isinstance(group, str) else None)]
     # A dotted path is a column only if it is asked for.
