@@ -373,3 +373,13 @@ def test_a_class_called_minus_one_is_scored_however_it_is_written(tmp_path):
         write_csv(tmp_path / "new.csv", [(row[0], f"{numbers[row[1]]}.0") for row in FRESH[:30]])
     )
     assert (found.rows, found.unlabelled, found.unknown_labels) == (30, 0, {})
+
+
+def test_a_low_score_with_a_wide_interval_is_not_said_to_agree_with_the_run(model):
+    rows = [
+        {"text": text, "queue": label if site == "site 0" else "fault", "site": site}
+        for text, label, site in FRESH
+        if site in ("site 0", "site 1")
+    ]
+    assert "well below the prediction" in " ".join(str(model.evaluate(rows)).split())
+    assert "clearly below the prediction." in " ".join(str(model.evaluate(rows, group=False)).split())

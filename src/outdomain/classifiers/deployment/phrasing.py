@@ -14,6 +14,7 @@ from outdomain.tables.findings import listed
 from outdomain.wording import counted, rough, series
 
 _SHOWN = 20
+_MUCH = 0.05  # of a score
 _FEW_ROWS, _RANKED_ROWS = 30, 10
 _NAMES = {str(metric): defined.name for metric, defined in METRICS.items()}
 
@@ -132,12 +133,16 @@ def _beside_the_run(result: Evaluation) -> Note:
     text = f"It predicted {_stated(expected)}"
     if ends:
         text += f", and {rough(*ends)} for any one new source"
-    side = "below" if own.high < expected.low else "above" if own.low > expected.high else ""
-    within = ", but within that range" if ends and own.low <= ends[1] and ends[0] <= own.high else ""
-    text += (
-        f". This file is clearly {side} the prediction{within}." if side else ". This file agrees with that."
-    )
-    return Note(text, "warning" if side == "below" else "plain", label="Its run")
+    if own.high < expected.low or own.low > expected.high:
+        is_below = own.high < expected.low
+        within = ", but within that range" if ends and ends[0] <= own.value <= ends[1] else ""
+        text += f". This file is clearly {'below' if is_below else 'above'} the prediction{within}."
+    elif is_below := own.value < expected.low - _MUCH:
+        text += ". This file is well below the prediction, but its interval is too wide to be sure."
+        text += " `--group false` gives one over its rows." * (result.units == "groups")
+    else:
+        text += ". This file agrees with that."
+    return Note(text, "warning" if is_below else "plain", label="Its run")
 
 
 def _unknown(result: Evaluation) -> Note:
