@@ -18,7 +18,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from toy import write_csv
 
 from outdomain import OutdomainError, load_model
-from outdomain.classifiers.deployment import inputs
+from outdomain.classifiers.card import HeldOutFigure
+from outdomain.classifiers.deployment import inputs, shift
 from outdomain.classifiers.deployment.judging import Judge
 
 TRAINING, FRESH, UNSEEN = tickets(1200, range(4), 0), tickets(600, range(4), 1), tickets(600, [7], 2)
@@ -383,3 +384,20 @@ def test_a_low_score_with_a_wide_interval_is_not_said_to_agree_with_the_run(mode
     ]
     assert "well below the prediction" in " ".join(str(model.evaluate(rows)).split())
     assert "clearly below the prediction." in " ".join(str(model.evaluate(rows, group=False)).split())
+
+
+def test_check_points_out_a_class_whose_share_has_moved(tmp_path):
+    known, new = (
+        [[row for row in rows if (row[1] == "login") == side] for side in (False, True)]
+        for rows in (TRAINING, FRESH)
+    )
+    model = load_model(ship(tmp_path, known[0] + known[1][:12]))
+    assert not model.check([row[0] for row in new[0]]).moved
+    found = model.check([row[0] for row in new[0][:330] + new[1][:100]])
+    assert "'login' from 1.5% to about" in " ".join(str(found).split())
+
+
+def test_among_many_classes_a_share_does_not_move_by_luck():
+    share = HeldOutFigure(value=0.05, low=0.015, high=0.1)
+    assert not shift.has_moved(share, 1 / 77, 100, 77)
+    assert shift.has_moved(share, 1 / 77, 1000, 77)

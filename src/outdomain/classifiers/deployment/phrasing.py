@@ -77,6 +77,25 @@ def _basis(result: Check) -> tuple[str, bool]:
     return f"The interval comes from how wrong the same guess was on {kind}.", False
 
 
+def _by_move(result: Check) -> list[str]:
+    """The classes, those whose shares have moved most first."""
+
+    def rank(name: str) -> tuple[bool, float]:
+        return name not in result.moved, -abs(result.classes[name].value - result.training_shares[name])
+
+    return sorted(result.classes, key=rank)
+
+
+def _moves(result: Check) -> Note:
+    moves = (
+        f"{listed([name])} from {result.training_shares[name]:.1%} to about {result.classes[name].value:.0%}"
+        for name in _by_move(result)[: len(result.moved)]
+    )
+    return Note(
+        f"Shares of the rows have moved since training: {series(moves, 5)}.", "warning", label="Classes"
+    )
+
+
 def _check_notes(result: Check) -> Iterator[Note]:
     yield _shift(result)
     yield Note(
@@ -95,6 +114,8 @@ def _check_notes(result: Check) -> Iterator[Note]:
         yield Note(
             f"Expect {_stated(result.accuracy)}. {basis}", "warning" if is_weak else "plain", label="Accuracy"
         )
+    if result.moved:
+        yield _moves(result)
     if result.trained_on:
         text = (
             f"{_trained_on(result.trained_on)} were in training, so it will do better on them than this says."
@@ -108,13 +129,10 @@ def _check_notes(result: Check) -> Iterator[Note]:
 
 
 def of_check(result: Check) -> Section:
-    moved = sorted(
-        result.classes, key=lambda name: -abs(result.classes[name].value - result.training_shares[name])
-    )
     shares = (
         {"Class": one_line(name), "Likely share": _cell(result.classes[name])}
         | {"In training": 100 * result.training_shares[name]}
-        for name in moved
+        for name in _by_move(result)
     )
     tables = [_table("Each class's share, in per cent, those that moved most first", shares)]
     if result.examples:

@@ -65,6 +65,7 @@ class Check(_Result):
     sources: int
     classes: dict[str, HeldOutFigure]
     training_shares: dict[str, float]
+    moved: list[str] = Field([], exclude=True)  # the classes whose shares clearly differ from those
     label_columns: list[str] = Field([], exclude=True)
     sheet: pl.DataFrame | None = Field(None, exclude=True)  # the rows to label
 

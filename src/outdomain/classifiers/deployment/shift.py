@@ -11,12 +11,14 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import special
 
+from outdomain.classifiers.card import HeldOutFigure
 from outdomain.classifiers.deployment.words import Presence
 
 ALPHA = 0.01  # for the words together, and again for the unfamiliar rows
 ENOUGH_ROWS = 100  # for a new source to show
 _ODDS = 2  # the margin
 _LEAST_SHARE = 0.05  # of a file's rows: a change in fewer is no shift
+_LEAST_MOVE = 0.02  # of a class's share
 _MOST_UNSEEN = 0.03  # the rate that is allowed for a word that small sources happen to lack
 _LEAST_ROWS, _MOST_SOURCES = 30, 50
 _MOST_WORDS = 20_000
@@ -44,6 +46,14 @@ def surprise(shares: np.ndarray, limit: np.ndarray, rows: float) -> np.ndarray:
     count = np.maximum(shares * rows, 1e-9)
     is_beyond = (shares * (1 - limit) > _ODDS * limit * (1 - shares)) & (shares - limit > _LEAST_SHARE)
     return np.where(is_beyond, -np.log(special.betainc(count, rows - count + 1, limit).clip(1e-300)), 0)
+
+
+def has_moved(share: HeldOutFigure, usual: float, rows: float, classes: int) -> bool:
+    """Whether a class's share is clearly not the `usual` one. Of many, some miss their interval by luck."""
+    if share.low <= usual <= share.high or abs(share.value - usual) < _LEAST_MOVE:
+        return False
+    own, rate = (share.value, usual) if share.value > usual else (1 - share.value, 1 - usual)
+    return bool(special.betainc(own * rows, (1 - own) * rows + 1, rate) < ALPHA / classes)
 
 
 def known_sources(groups: np.ndarray) -> list[np.ndarray]:

@@ -104,6 +104,11 @@ class Tally:
             sources=own.sources,
             classes=dict(zip(classes, shares, strict=True)),
             training_shares=dict(zip(classes, figures.shares, strict=True)),
+            moved=[
+                name
+                for name, share, usual in zip(classes, shares, figures.shares, strict=True)
+                if shift.has_moved(share, usual, rows, len(classes))
+            ],
             trained_on=reference.known_share(self._worded["text"], self._worded["known"].to_numpy()),
         )
 
