@@ -247,6 +247,8 @@ def test_lines_and_folders_are_read_too(outdomain, here, final, model):
     assert model.evaluate(sheet.with_columns(labels)).accuracy.value == pytest.approx(
         accuracy(model, FRESH[:40])
     )
+    sheet.clone().insert_column(1, labels).write_csv("sheet.csv")
+    assert "--force" in outdomain("check", final, "lines.txt", "--to-label", 100, "-o", "sheet.csv").error
     for number, (text, label, _) in enumerate(FRESH[:40]):
         (here / "texts" / label.title()).mkdir(parents=True, exist_ok=True)
         (here / "texts" / label.title() / f"{number}.txt").write_text(text)

@@ -13,6 +13,7 @@ from outdomain.cli.replacing import check_replaceable
 from outdomain.cli.saved import opened, show
 from outdomain.errors import OutdomainError
 from outdomain.tables.findings import listed
+from outdomain.tables.header import match_column
 from outdomain.tables.writer import write_table
 from outdomain.wording import counted
 
@@ -36,8 +37,9 @@ def check_file(
     labels = [columns["label"]] if "label" in columns else model.card.label_names
 
     def is_blank_sheet(rows: pl.DataFrame) -> bool:
+        filled_in = [*labels, *match_column("label", rows.columns)]  # `evaluate` reads either
         return rows.columns[-1] == STANDS_FOR and all(
-            name in rows and (rows[name] == "").all() for name in labels
+            name in rows and (rows[name] == "").all() for name in filled_in
         )
 
     if output and not force:
