@@ -287,6 +287,10 @@ def test_python_takes_a_path_a_list_or_a_frame(tmp_path, model):
             model.check(data)
     with pytest.raises(OutdomainError, match="Did you mean 'label'"):
         model.check(frame, lable="queue")
+    with pytest.raises(OutdomainError, match="`header`: give"):
+        model.check(path, header="perhaps")
+    with pytest.raises(OutdomainError, match="list of labels"):
+        model.evaluate(["one text"], 1)
 
 
 def test_other_models_predict_and_evaluate_and_say_what_to_use(outdomain, here, final):

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outdomain.classifiers.deployment.inputs import batches, trees_column
+from outdomain.classifiers.deployment.inputs import batches, surveyed, trees_column
 from outdomain.classifiers.deployment.judging import Judge, Judged
 from outdomain.classifiers.deployment.review import Step, step_for
-from outdomain.classifiers.deployment.survey import survey
 from outdomain.classifiers.saved import Model
 from outdomain.cli.options import existing, speaking_of_options, tell
 from outdomain.cli.replacing import check_replaceable
@@ -83,7 +82,7 @@ def predict_file(
     if not force:
         check_replaceable(output, _is_labelled, "an earlier output of `outdomain predict`")
     with speaking_of_options():
-        found = survey(file, model.card, text, options)
+        found = surveyed(file, model.card, text, options)
         trees = trees_column(found, model.card, trees)
     tell(found.findings.lines())
     if not plain and not judge.reference:
@@ -114,6 +113,6 @@ def predict_file(
 
     write_table(output, labelled())
     skipped = f" {empty:,} with no text are marked in the column 'skipped'." if empty else ""
-    print(f"Wrote {rows:,} rows to {output}, labelled by the text in {listed(found.text)}.{skipped}")
+    print(f"Wrote {counted(rows, 'row')} to {output}, labelled by the text in {listed(found.text)}.{skipped}")
     if accuracy:
         print(_outcome(steps, accuracy, marked, rows))

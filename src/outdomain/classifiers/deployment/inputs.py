@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from pydantic import ValidationError
 
 from outdomain.classifiers.card import Card
 from outdomain.classifiers.deployment.survey import Survey, survey, survey_frame
@@ -27,7 +28,7 @@ def _as_frame(data: Any, labels: Any = None) -> pl.DataFrame:
         raise OutdomainError("The frame has no columns.")
     if labels is None:
         return frame
-    if isinstance(labels, str) or is_table(labels):
+    if isinstance(labels, str) or is_table(labels) or not hasattr(labels, "__iter__"):
         raise OutdomainError('Give a list of labels, or name their column, as in label="category".')
     return to_polars(frame.to_dict() | {"label": list(labels)})
 
@@ -40,6 +41,11 @@ def surveyed(
         raise OutdomainError(
             f"There is no option '{name}'. {suggest(name, ['text', 'label', *Reading.model_fields])}"
         )
+    try:
+        Reading.model_validate(options)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise OutdomainError(f"`{first['loc'][0]}`: {first['msg'].removeprefix('Value error, ')}.") from None
     if not isinstance(data, str | PathLike):
         return survey_frame(_as_frame(data, labels), card, text, also)
     if labels is not None:
