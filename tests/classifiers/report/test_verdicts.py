@@ -153,7 +153,7 @@ def test_the_next_command_names_the_model_as_a_shell_reads_it(tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     builder = Builder(tmp_path / name).task("t", corpus(100), Split()).model("t", "m", skilled(0.9))
     _, verb, model, _ = shlex.split(verdict_of(builder).verdicts[-1].command)
-    assert (verb, Path(model)) == ("check", Path(name, "models/t/m/seed-0")) and model[0] != "-"
+    assert (verb, Path(model)) == ("evaluate", Path(name, "models/t/m/seed-0")) and model[0] != "-"
 
 
 def test_the_gravest_doubt_leads_and_the_others_stand_below(tmp_path):

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 from outdomain.classifiers.evaluation.choice import Choice
 from outdomain.classifiers.evaluation.leaderboard import Entry, Leaderboard
@@ -53,9 +54,8 @@ def judged(board: Leaderboard, choice: Choice | None, onward: Sequence[Leaderboa
         Note(_new_source(board, sources, _other_task(case.entry, onward)), label="New source"),
         _doubt(found, sources),
     ]
-    if folder := choice and (shipped(board) or choice.run.files.folder):
-        command = shlex.join(["outdomain", "check", place(folder), "FILE"])
-        lines.append(Note("Before you trust it on a new file:", label="Next", command=command))
+    if choice and choice.run.files.folder:
+        lines.append(_next(shipped(board), choice.run.files.folder))
     gist = f"{case.entry.name}, {scored(case.figure.value, board.metric)}"
     terms = MULTI_LABEL_TERMS if board.multi_label else TERMS
     if round(case.chance, 2) > round(board.baseline.value, 2):  # or else it is the majority class's figure
@@ -139,3 +139,10 @@ def _doubt(found: list[Doubt], sources: Spread | None) -> Note:
     if sources and sources.range and sources.unseen < _FEW_SOURCES:
         caveat = f", but {sources.unseen} sources are few: a very different one may score lower"
     return Note(f"No check found a fault{caveat}.", label="Doubt")
+
+
+def _next(final: Path | None, of_a_fold: Path) -> Note:
+    """Only a final model can `check` a file."""
+    verb, file = ("check", "a new file") if final else ("evaluate", "a new file, label some rows")
+    command = shlex.join(["outdomain", verb, place(final or of_a_fold), "FILE"])
+    return Note(f"Before you trust it on {file}:", label="Next", command=command)
