@@ -21,6 +21,7 @@ from outdomain import OutdomainError, load_model
 from outdomain.classifiers.card import HeldOutFigure
 from outdomain.classifiers.deployment import inputs, shift
 from outdomain.classifiers.deployment.judging import Judge
+from outdomain.classifiers.learners.transformer.settings import Transformer
 
 TRAINING, FRESH, UNSEEN = tickets(1200, range(4), 0), tickets(600, range(4), 1), tickets(600, [7], 2)
 FOREIGN = [(f"Μια μακριά πρόταση {'αβγδεζηθ'[n % 8] * (2 + n // 8)} χωρίς νόημα",) for n in range(40)]
@@ -407,3 +408,19 @@ def test_among_many_classes_a_share_does_not_move_by_luck():
     share = HeldOutFigure(value=0.05, low=0.015, high=0.1)
     assert not shift.has_moved(share, 1 / 77, 100, 77)
     assert shift.has_moved(share, 1 / 77, 1000, 77)
+
+
+def test_a_fine_tuned_final_model_checks_evaluates_and_predicts(outdomain, here, tmp_path, capsys):
+    import checkpoints
+
+    source = checkpoints.build("bert", tmp_path / "bert", [row[0] for row in TRAINING[:240]])
+    bert = Transformer(checkpoint=str(source), epochs=2, learning_rate=3e-3)
+    final = ship(tmp_path, TRAINING[:240], models={"bert": bert}, folds=2)
+    capsys.readouterr()  # training prints a line for its log
+    write_csv(here / "new.csv", FRESH[:60], HEADER)
+    right = accuracy(load_model(final), FRESH[:60])
+    assert holds(json.loads(outdomain("check", final, "new.csv", "--json").out)["accuracy"], right)
+    found = json.loads(outdomain("evaluate", final, "new.csv", "--json").out)
+    assert found["accuracy"]["value"] == pytest.approx(right)
+    outdomain("predict", final, "new.csv", "-o", "out.csv", "--accuracy", "0.8", "--explain")
+    assert pl.read_csv("out.csv").columns[-4:] == ["confidence", "novelty", "review", "explanation"]
