@@ -49,6 +49,14 @@ def reviews():
     return rows.filter(~is_new), rows.filter(is_new), {"group": "domain"}, {"effort": "quick"}
 
 
+def fine_tuned():
+    rows = read("sources/crisis.csv").sample(fraction=1, shuffle=True, seed=0)
+    rows = rows.filter(pl.int_range(pl.len()).over("domain") < 150).select("text", "label", "domain")
+    is_seen = pl.col("domain").is_in(sorted(rows["domain"].unique())[::3])
+    config = {"models": {"minilm": {"epochs": 3}}, "seeds": [0]}
+    return rows.filter(is_seen), rows.filter(~is_seen), {"group": "domain", "folds": 4}, config
+
+
 def seconds(work):
     start = time.process_time()
     with contextlib.redirect_stdout(io.StringIO()):
@@ -94,6 +102,6 @@ def measure(folder, train, new, task, config):
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (out_of_scope, banking77, reviews)}
+    cases = {case.__name__: case for case in (out_of_scope, banking77, reviews, fine_tuned)}
     for name in sys.argv[2:] or cases:
         measure(Path(sys.argv[1], name), *cases[name]())
