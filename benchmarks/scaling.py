@@ -27,7 +27,7 @@ from outdomain.runtime import cpus
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 CLASSES, TOPICAL, MEDIAN_WORDS = 10, 0.15, 16
-FEATURES = {"bleach": "bleach", "word vectors": "boe", "parse": "kermit", "tree vectors": "kermit"}
+FEATURES = {"bleach": "bleach", "word_vectors": "boe", "parse": "kermit", "tree_vectors": "kermit"}
 
 
 def made_up_corpus(rows: int, median_words: int = MEDIAN_WORDS) -> pl.DataFrame:
@@ -53,17 +53,17 @@ def write_project(folder: Path, corpus: pl.DataFrame, models: object, **task: ob
 
 
 def owner(job: str) -> str:
-    if found := re.match(r"(?:train|test) corpus/(\w+)/", job):
+    if found := re.match(r"(?:train|predict) corpus/(\w+)/", job):
         return found[1]
-    step = re.split(r" (?:of )?corpus", job)[0]
+    step = job.split()[0]
     return FEATURES.get(step, step)
 
 
 def job_costs(folder: Path) -> Iterator[tuple[str, float, int]]:
-    """Each job of the run in `folder`, with its seconds and its peak megabytes."""
+    """Each job of the run in `folder`, with its processor seconds and its peak megabytes."""
     for log in (folder / "results" / "logs").rglob("*.log"):
-        *_, peak, done = log.read_text().splitlines()
-        yield done.partition(":")[0], float(done.split()[-2]), int(peak.split()[-2])
+        *_, spent, peak, done = log.read_text().splitlines()
+        yield done.partition(":")[0], float(spent.split()[-2]), int(peak.split()[-2])
 
 
 def measure(folder: Path, rows: int, args: argparse.Namespace) -> tuple[Counter[str], Counter[str]]:
@@ -94,7 +94,7 @@ def main() -> None:
     first, last = runs[0][0], runs[-1][0]
     for name in sorted(last, key=lambda name: (name not in args.models, name)):
         cells = "".join(f"{seconds[name]:10.1f} s{megabytes[name]:7} MB" for seconds, megabytes in runs)
-        print(f"{name:36}{cells}{last[name] / first[name]:9.1f}x")
+        print(f"{name:36}{cells}{last[name] / max(first[name], 0.01):9.1f}x")
 
 
 if __name__ == "__main__":
