@@ -6,6 +6,7 @@ Each imports only what it needs, since a command's time includes its start.
 import pickle
 import sys
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +15,20 @@ import polars as pl
 def inspect(file):
     rows = pl.read_csv(file)
     print(rows["label"].value_counts(), rows["text"].null_count(), rows["text"].is_duplicated().sum())
+
+
+def inspect_twins(file):
+    """The same, and the near-duplicates by datasketch's documented recipe."""
+    from datasketch import MinHash, MinHashLSH
+
+    inspect(file)
+    texts = pl.read_csv(file)["text"].str.to_lowercase().str.split(" ").to_list()
+    pairs = ([f"{a} {b}".encode() for a, b in pairwise(["", *words, ""])] for words in texts)
+    index, twins = MinHashLSH(num_perm=128, params=(32, 4)), 0
+    for row, sketch in enumerate(MinHash.generator(pairs, num_perm=128)):
+        twins += bool(index.query(sketch))
+        index.insert(row, sketch)
+    print(twins)
 
 
 def _tfidf():

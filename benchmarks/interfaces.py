@@ -82,7 +82,8 @@ def reading() -> None:
     for rows in INSPECTED:
         new_file(rows)
         show("outdomain init", rows, command("init", "new.csv", "--force"))
-        show("outdomain inspect", rows, command("inspect", "new.csv"), script("inspect", "new.csv"))
+        for peer in ("inspect", "inspect_twins"):
+            show(f"outdomain {peer}", rows, command("inspect", "new.csv"), script(peer, "new.csv"))
 
 
 def training(model: str) -> None:
