@@ -44,7 +44,7 @@ def alive(processes):
 def test_a_run_that_is_killed_again_and_again_ends_as_a_clean_one(project):
     clean, rng = project.metrics(), random.Random(0)
     shutil.rmtree(project.results)
-    for stop, how in [(os.killpg, signal.SIGKILL), (os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)]:
+    for stop, how in [(os.killpg, signal.SIGKILL), (os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)]:
         process, jobs = project.start(start_new_session=True, preexec_fn=as_in_a_terminal), rng.randint(2, 3)
         for line in process.stdout:
             jobs -= ": done in " in line
@@ -52,7 +52,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_a_clean_one(project):
                 break
         time.sleep(rng.uniform(0.05, 0.3))
         stop(process.pid, how)
-        process.wait()
+        assert process.wait() == -how or how == signal.SIGINT
         assert not (project.results / "metrics.parquet").exists()
     project.run("--cores", "1")
     assert project.metrics().equals(clean)

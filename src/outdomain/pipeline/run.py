@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -195,6 +196,9 @@ class Invocation:
         os.environ[_SNAPSHOT] = str(snapshot.absolute())
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, self._interrupt)
+        if not self.remembered["cluster"] and threading.current_thread() is threading.main_thread():
+            # Snakemake's handler waits for running jobs, and can deadlock. Ours stop with this process.
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if not self._server:
             self._start_server()
 
