@@ -16,7 +16,8 @@ DEPTH = 100_000
 def cases() -> dict[str, tuple[pl.DataFrame, dict[str, object], dict[str, object]]]:
     """Each one's corpus, its task's settings and its models."""
     rows = made_up_corpus(10_000)
-    few, prose = rows.head(200), " ".join(rows["text"])[: 2**20]
+    # A document that quoted the few rows would make twins of them all.
+    few, prose = rows.head(200), " ".join(rows["text"][200:])[: 2**20]
 
     def with_first(column: str, first: str, frame: pl.DataFrame = few) -> pl.DataFrame:
         return frame.with_columns(frame[column].clone().scatter(0, first))
