@@ -38,7 +38,7 @@ def fused(model: Any, dtype: torch.dtype) -> Any:
 
 
 def forward(model: Any, batch: Batch, keep: Tensor | None, dtype: torch.dtype) -> Tensor:
-    """The last hidden state of the slots in `keep`, or of all: (slots, hidden), in `dtype`."""
+    """The last hidden state of the slots in `keep`, or of all: (slots, hidden). Products are in `dtype`."""
     ids, types, positions, owners = batch.slots
     if model.config.model_type in COUNT_FROM_PADDING:
         positions = positions + model.config.pad_token_id + 1
@@ -47,7 +47,9 @@ def forward(model: Any, batch: Batch, keep: Tensor | None, dtype: torch.dtype) -
     ).squeeze(0)
     if hasattr(model, "embeddings_project"):  # ELECTRA, when its embeddings are narrower
         hidden = model.embeddings_project(hidden)
-    hidden = hidden.to(dtype)
+    is_mpnet = model.config.model_type == "mpnet"
+    # With its states rounded too, MPNet's vector for a rare text falls below a cosine of 0.999.
+    hidden = hidden if is_mpnet else hidden.to(dtype)
     # Fillers attend to one another, so no row of a mask is empty.
     masks = [
         torch.where(owner[:, None, :, None] == owner[:, None, None, :], 0.0, -torch.inf).to(dtype)
@@ -55,25 +57,23 @@ def forward(model: Any, batch: Batch, keep: Tensor | None, dtype: torch.dtype) -
         else None
         for block, owner in zip(batch.blocks, batch.cut(owners), strict=True)
     ]
-    is_mpnet = model.config.model_type == "mpnet"
     if is_mpnet:  # its attention is biased by distance, which is the same wherever in a row a text lies
-        biases = (
-            model.encoder.compute_position_bias(block[:1]).to(dtype).contiguous() for block in batch.cut(ids)
-        )
+        biases = (model.encoder.compute_position_bias(block[:1]).contiguous() for block in batch.cut(ids))
         masks = [bias if mask is None else bias + mask for bias, mask in zip(biases, masks, strict=True)]
     layers = model.encoder.layer
     for layer in layers:
         outer = layer.attention
         inner = outer.attn if is_mpnet else outer.self
         projections = (inner.q, inner.k, inner.v) if is_mpnet else (inner.query, inner.key, inner.value)
-        context = _attend(inner, [project(hidden) for project in projections], batch, masks)
+        rounded = hidden.to(dtype)
+        context = _attend(inner, [project(rounded) for project in projections], batch, masks)
         if keep is not None and layer is layers[-1]:  # nothing reads the other slots after this
             context, hidden = context.index_select(0, keep), hidden.index_select(0, keep)
         if is_mpnet:
             hidden = outer.LayerNorm(outer.dropout(inner.o(context)) + hidden)
         else:
             hidden = outer.output(context, hidden)
-        hidden = layer.output(layer.intermediate(hidden), hidden)
+        hidden = layer.output(layer.intermediate(hidden.to(dtype)), hidden)
     states: Tensor = hidden
     return states
 
